@@ -1,0 +1,171 @@
+"""Measures Weft beside Go and Boost.Fiber, and ordinary code with the plugin beside without.
+
+Build the CMake target weft-benchmarks first. A missed target is reported in its row; a program
+that fails or gives a wrong answer ends the run with status 1.
+"""
+
+import argparse
+import itertools
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+import workloads
+from measure import BenchmarkError, Command, best_of, medians
+from table import VERDICT_COLUMNS, Column, Table, quantity, verdict
+from workloads import Fibers, Workload
+
+NAME_COLUMNS = [Column("Name", 13, numeric=False), Column("Workload", 34, numeric=False)]
+
+
+@dataclass
+class Options:
+    names: Sequence[str] = ()
+    build: Path = Path("build")
+    go: str = "go"
+    rounds: int = 5
+    procs: int = len(os.sched_getaffinity(0))
+    markdown: bool = False
+
+    def built(self, name: str) -> Path:
+        path = self.build / "bin" / name
+        if not path.exists():
+            hint = f"cmake --build {self.build} --target weft-benchmarks"
+            raise BenchmarkError(f"{path} is missing; run: {hint}")
+        return path
+
+
+def output_of(*command: str | Path) -> str:
+    try:
+        return subprocess.check_output(command, text=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise BenchmarkError(f"cannot run {command[0]}: {error}") from error
+
+
+def build_go(options: Options) -> tuple[Path, str]:
+    """Builds the Go side, and returns it with the name of its Go release."""
+    version = output_of(options.go, "env", "GOVERSION").strip()
+    if [int(part) for part in re.findall(r"\d+", version)[:2]] < [1, 26]:
+        raise BenchmarkError(f"{options.go} is {version}; name Go 1.26 or later with --go")
+    program = options.build.resolve() / "bin" / "weft-bench-go"
+    source = Path(__file__).parent / "scheduling" / "go"
+    output_of(options.go, "build", "-C", source, "-buildvcs=false", "-o", program)
+    return program, version
+
+
+def best_fiber_command(program: Path, workload: Workload, threads: int) -> Command:
+    """Tries the settings that scheduling/fiber_setup.hpp describes, the likeliest first."""
+    choices = {"FIBER_THREADS": [str(threads)]}
+    if threads > 1:
+        choices["FIBER_SCHEDULER"] = ["work_stealing", "shared_work"]
+    if workload.fibers is Fibers.SPAWNS:
+        choices["FIBER_LAUNCH"] = ["dispatch", "post"]
+    candidates = [
+        Command(program, workload.name, dict(zip(choices, values, strict=True)))
+        for values in itertools.product(*choices.values())
+    ]
+    return best_of(candidates, workload.checksum)
+
+
+def compare_with_peers(options: Options, chosen: Sequence[Workload]) -> None:
+    weft, fiber = options.built("weft-bench"), options.built("weft-bench-fiber")
+    go, go_version = build_go(options)
+    columns = [
+        *NAME_COLUMNS,
+        *(Column(heading, 11) for heading in ("Weft", go_version, "Boost.Fiber")),
+        *VERDICT_COLUMNS,
+        Column("Boost's settings", 23, numeric=False),
+    ]
+    for procs in sorted({1, options.procs}):
+        title = f"{'One P' if procs == 1 else f'{procs} Ps'}: Weft over the better peer"
+        table = Table(title, columns, options.markdown)
+        for workload in chosen:
+            commands = [
+                Command(weft, workload.name, {"WEFT_MAXPROCS": str(procs)}),
+                Command(go, workload.name, {"GOMAXPROCS": str(procs)}),
+            ]
+            if workload.fibers is not Fibers.CANNOT:
+                commands.append(best_fiber_command(fiber, workload, procs))
+            figures = medians(commands, workload.checksum, options.rounds if workload.varies else 1)
+            cells = [quantity(figure, workload.unit) for figure in figures] + ["-"]
+            _, *tuning = commands[-1].settings.values()
+            judged = verdict(figures[0] / min(figures[1:]), workload.target)
+            table.row([workload.name, workload.title, *cells[:3], *judged, ", ".join(tuning)])
+
+
+def code_kibibytes(path: Path) -> float:
+    _heading, sizes = output_of("size", "--format=gnu", path).splitlines()
+    return int(sizes.split()[0]) / 1024
+
+
+def compare_with_plain(options: Options, chosen: Sequence[str]) -> None:
+    builds = ["weft-bench-plain", "weft-bench-managed"]
+    programs = [options.built(build) for build in builds]
+    columns = [*NAME_COLUMNS, Column("Plain", 9), Column("Weft", 9), *VERDICT_COLUMNS]
+    table = Table("The price of the plugin: a goroutine over a thread", columns, options.markdown)
+
+    def row(name: str, title: str, figures: Sequence[float], unit: str, target: float) -> float:
+        ratio = figures[1] / figures[0]
+        cells = [quantity(figure, unit) for figure in figures]
+        table.row([name, title, *cells, *verdict(ratio, target)])
+        return ratio
+
+    ratios = []
+    for name in chosen:
+        times = medians([Command(program, name) for program in programs], None, options.rounds)
+        ratios.append(row(name, workloads.OVERHEAD[name], times, "ms", workloads.OVERHEAD_TARGET))
+    mean = verdict(geometric_mean(ratios), workloads.MEAN_OVERHEAD_TARGET)
+    table.row(["", "Geometric mean of the rows above", "", "", *mean])
+    sizes = [code_kibibytes(options.built(f"{build}.o")) for build in builds]
+    row("", ".text of all the workloads", sizes, "KiB", workloads.CODE_SIZE_TARGET)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
+    return int(text)
+
+
+def parse_options() -> Options:
+    """The command line, with groups expanded to their workloads."""
+    listing = "\n".join(f"  {group}: {' '.join(own)}" for group, own in workloads.GROUPS.items())
+    known = f"groups and their workloads:\n{listing}"
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=known, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="a workload or a group (default: all)")
+    add("--build", type=Path, help=f"the CMake build directory (default: {Options.build})")
+    add("--go", help=f"the go command (default: {Options.go})")
+    add("--rounds", type=positive, help=f"runs of each program (default: {Options.rounds})")
+    add("--procs", type=positive, help="Ps for the second table (default: one for each CPU)")
+    add("--markdown", action="store_true", help="print Markdown tables")
+    options = parser.parse_intermixed_args(namespace=Options())
+
+    names = options.names or list(workloads.GROUPS)
+    options.names = [each for name in names for each in workloads.GROUPS.get(name, [name])]
+    for name in options.names:
+        if not any(name in group for group in workloads.GROUPS.values()):
+            parser.error(f"unknown benchmark '{name}'\n{known}")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    print(f"Times are medians of {options.rounds}, each from a fresh process. Lower is better.")
+    try:
+        if scheduling := [each for each in workloads.SCHEDULING if each.name in options.names]:
+            compare_with_peers(options, scheduling)
+        if overhead := [name for name in workloads.OVERHEAD if name in options.names]:
+            compare_with_plain(options, overhead)
+    except BenchmarkError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,240 @@
+// The scheduling workloads in Weft. WEFT_MAXPROCS sets the number of Ps.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "harness.hpp"
+#include "sizes.hpp"
+
+namespace bench {
+namespace {
+
+using namespace std::chrono_literals;
+using channel = weft::chan<std::uint64_t>;
+
+/// Starts `body(0)` to `body(count - 1)` as goroutines of `group`. `body` must outlive them.
+void start(weft::wait_group& group, std::uint64_t count, const auto& body) {
+  group.add(static_cast<int>(count));
+  for (std::uint64_t index = 0; index < count; ++index) {
+    weft::go([&group, &body, index] {
+      body(index);
+      group.done();
+    });
+  }
+}
+
+/// Runs `body(0)` to `body(count - 1)` as goroutines, and adds up what they return.
+std::uint64_t sum_over(std::uint64_t count, const auto& body) {
+  std::vector<std::uint64_t> parts(count);
+  const auto store = [&](std::uint64_t index) { parts[index] = body(index); };
+  weft::wait_group group;
+  start(group, count, store);
+  group.wait();
+  return std::reduce(parts.begin(), parts.end());
+}
+
+result yield() {
+  const stopwatch watch;
+  const std::uint64_t total = sum_over(yielders, [](std::uint64_t) {
+    std::uint64_t count = 0;
+    for (; count < yields_each; ++count) weft::yield();
+    return count;
+  });
+  return {.figure = watch.nanoseconds_per(total), .checksum = total};
+}
+
+result spawn() {
+  const stopwatch watch;
+  const std::uint64_t total = sum_over(million, [](std::uint64_t index) { return index; });
+  return {.figure = watch.nanoseconds_per(million), .checksum = total};
+}
+
+result ping_pong() {
+  const channel ping;
+  const channel pong;
+  weft::go([=] {
+    for (const std::uint64_t ball : ping) pong.send(ball + 1);
+  });
+  const stopwatch watch;
+  std::uint64_t ball = 0;
+  for (std::uint64_t trip = 0; trip < million; ++trip) {
+    ping.send(ball);
+    ball = pong.recv().value_or(0);
+  }
+  ping.close();
+  return {.figure = watch.nanoseconds_per(million), .checksum = ball};
+}
+
+result buffered() {
+  const channel queue(buffer_capacity);
+  const stopwatch watch;
+  weft::go([=] {
+    sum_over(producers, [&](std::uint64_t) {
+      for (std::uint64_t value = 0; value < million; ++value) queue.send(value);
+      return 0;
+    });
+    queue.close();
+  });
+  const std::uint64_t total = sum_over(producers, [&](std::uint64_t) {
+    std::uint64_t sum = 0;
+    for (const std::uint64_t value : queue) sum += value;
+    return sum;
+  });
+  return {.figure = watch.nanoseconds_per(producers * million), .checksum = total};
+}
+
+std::uint64_t skynet_sum(std::uint64_t first, std::uint64_t leaves) {
+  if (leaves == 1) return first;
+  const channel sums(skynet_children);
+  const std::uint64_t share = leaves / skynet_children;
+  for (std::uint64_t child = 0; child < skynet_children; ++child) {
+    weft::go([sums, from = first + (child * share), share] { sums.send(skynet_sum(from, share)); });
+  }
+  std::uint64_t total = 0;
+  for (std::uint64_t child = 0; child < skynet_children; ++child) total += sums.recv().value_or(0);
+  return total;
+}
+
+result skynet() {
+  const stopwatch watch;
+  const std::uint64_t total = skynet_sum(0, million);
+  return {.figure = watch.milliseconds(), .checksum = total};
+}
+
+result sieve() {
+  const stopwatch watch;
+  channel numbers;
+  weft::go([numbers] {
+    for (std::uint64_t number = 2; number <= last_prime; ++number) numbers.send(number);
+    numbers.close();
+  });
+  std::uint64_t total = 0;
+  while (const auto prime = numbers.recv()) {
+    total += *prime;
+    const channel survivors;
+    weft::go([numbers, survivors, divisor = *prime] {
+      for (const std::uint64_t number : numbers) {
+        if (number % divisor != 0) survivors.send(number);
+      }
+      survivors.close();
+    });
+    numbers = survivors;
+  }
+  return {.figure = watch.milliseconds(), .checksum = total};
+}
+
+result sleep() {
+  const double before = cpu_nanoseconds();
+  const std::uint64_t rested = sum_over(sleepers, [](std::uint64_t index) {
+    const stopwatch watch;
+    for (int i = 0; i < sleeps_each; ++i) weft::sleep_for(sleep_length(index));
+    return watch.elapsed() >= sleeps_each * sleep_length(index);
+  });
+  return {.figure = (cpu_nanoseconds() - before) / (sleepers * sleeps_each), .checksum = rested};
+}
+
+result parked() {
+  const channel gate;
+  weft::wait_group arrived;
+  weft::wait_group finished;
+  std::atomic<std::uint64_t> resumed = 0;
+  const auto park = [&](std::uint64_t) {
+    arrived.done();
+    if (!gate.recv()) ++resumed;
+  };
+  const double before = resident_bytes();
+  arrived.add(million);
+  start(finished, million, park);
+  arrived.wait();
+  weft::sleep_for(settling_time);
+  const double growth = resident_bytes() - before;
+  gate.close();
+  finished.wait();
+  return {.figure = growth / million, .checksum = resumed};
+}
+
+using frame = std::array<std::uint64_t, 8>;
+
+// Each call reads its caller's frame, so the frames must really be on the stack.
+[[gnu::noinline]] std::uint64_t descend(std::uint64_t depth, const frame& caller) {
+  if (depth == 0) return 0;
+  frame own{};
+  own[depth % own.size()] = caller[(depth + 1) % own.size()] + 1;
+  return descend(depth - 1, own) + own[depth % own.size()];
+}
+
+// Every descent has a new goroutine, and so pays for the growth of its stack.
+result recursion() {
+  const channel sums;
+  const stopwatch watch;
+  std::uint64_t total = 0;
+  for (std::uint64_t i = 0; i < recursions; ++i) {
+    weft::go([sums] { sums.send(descend(recursion_depth, {})); });
+    total += sums.recv().value_or(0);
+  }
+  return {.figure = watch.nanoseconds_per(recursions * recursion_depth), .checksum = total};
+}
+
+result lateness() {
+  const unsigned hog_count = hogs_per_processor * processor_count("WEFT_MAXPROCS");
+  std::atomic<bool> stop = false;
+  weft::wait_group spinning;
+  weft::wait_group hogs;
+  const auto hog = [&](std::uint64_t) {
+    spinning.done();
+    while (!stop.load(std::memory_order_relaxed)) {
+    }
+  };
+  spinning.add(static_cast<int>(hog_count));
+  start(hogs, hog_count, hog);
+  spinning.wait();
+
+  std::vector<double> microseconds_late(lateness_samples);
+  std::uint64_t full_sleeps = 0;
+  for (double& late : microseconds_late) {
+    const stopwatch watch;
+    weft::sleep_for(1ms);
+    late = (watch.milliseconds() - 1) * 1000;
+    if (late >= 0) ++full_sleeps;
+  }
+  stop = true;
+  hogs.wait();
+  std::ranges::sort(microseconds_late);
+  return {.figure = microseconds_late[(lateness_samples * 99 / 100) - 1], .checksum = full_sleeps};
+}
+
+result blocking() {
+  const stopwatch watch;
+  const std::uint64_t completed = sum_over(blocking_calls, [](std::uint64_t) {
+    const timespec length{.tv_sec = 0, .tv_nsec = 20'000'000};
+    return nanosleep(&length, nullptr) == 0;
+  });
+  return {.figure = watch.milliseconds(), .checksum = completed};
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  return bench::run_named(argc, argv,
+                          {{"yield", bench::yield},
+                           {"spawn", bench::spawn},
+                           {"ping-pong", bench::ping_pong},
+                           {"buffered", bench::buffered},
+                           {"skynet", bench::skynet},
+                           {"sieve", bench::sieve},
+                           {"sleep", bench::sleep},
+                           {"parked", bench::parked},
+                           {"recursion", bench::recursion},
+                           {"lateness", bench::lateness},
+                           {"blocking", bench::blocking}},
+                          [](const std::function<void()>& body) { weft::run(body); });
+}
