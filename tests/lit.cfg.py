@@ -8,7 +8,7 @@ import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
-import lit.formats  # type: ignore[import-not-found]
+import lit.formats  # type: ignore
 
 if TYPE_CHECKING:  # lit supplies these.
     config: Any = None
@@ -39,5 +39,3 @@ config.substitutions += [(name, shlex.quote(path)) for name, path in paths.items
 config.environment["PATH"] = os.pathsep.join([config.llvm_tools, config.environment["PATH"]])
 if "WEFT_DEBUG" in os.environ:
     config.environment["WEFT_DEBUG"] = os.environ["WEFT_DEBUG"]
-if "stress=1" in os.environ.get("WEFT_DEBUG", ""):
-    config.available_features.add("stress")
