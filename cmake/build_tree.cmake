@@ -9,9 +9,6 @@ if(NOT EXISTS "${PROJECT_BINARY_DIR}/include")
 endif()
 configure_file(cmake/weft++.in bin/weft++ @ONLY)
 configure_file(cmake/weft.pc.in lib/pkgconfig/weft.pc @ONLY)
-if(EXISTS "${PROJECT_SOURCE_DIR}/runtime/weft.exports")
-  configure_file(runtime/weft.exports lib/weft.exports COPYONLY)
-endif()
 
 # weft-instrument carries the flags that make code managed. The compiler lists the plugin among
 # each object's dependencies, so a new plugin rebuilds them all. In the build tree a stamp stands

@@ -18,10 +18,16 @@ foreach(library IN ITEMS weft weft-shared)
   add_dependencies(${library} weft-plugin-ready)
 endforeach()
 
-# An executable exports its runtime, so that the managed libraries it loads use that one copy.
-set(weft_is_executable "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
-set(weft_export_flag "$<${weft_is_executable}:LINKER:--dynamic-list=PREFIX/lib/weft.exports>")
-string(REPLACE PREFIX "${PROJECT_BINARY_DIR}" weft_build_export_flag "${weft_export_flag}")
-string(REPLACE PREFIX "$<INSTALL_PREFIX>" weft_install_export_flag "${weft_export_flag}")
-target_link_options(weft INTERFACE "$<BUILD_INTERFACE:${weft_build_export_flag}>"
-                                   "$<INSTALL_INTERFACE:${weft_install_export_flag}>")
+set(weft_link_options "${PROJECT_BINARY_DIR}/lib/weft.link")
+set(weft_link_script "${CMAKE_CURRENT_LIST_DIR}/write_link_options.cmake")
+add_custom_command(
+  OUTPUT "${weft_link_options}"
+  COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:weft-shared>"
+          "-DOUTPUT=${weft_link_options}" -P "${weft_link_script}"
+  DEPENDS weft-shared "${weft_link_script}"
+  VERBATIM)
+add_custom_target(weft-link-options DEPENDS "${weft_link_options}")
+add_dependencies(weft weft-link-options)
+# Not LINKER:, which would leave the file for Clang to expand.
+target_link_options(weft INTERFACE "$<BUILD_INTERFACE:-Wl,@${weft_link_options}>"
+                                   "$<INSTALL_INTERFACE:-Wl,@$<INSTALL_PREFIX>/lib/weft.link>")
