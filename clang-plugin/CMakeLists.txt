@@ -1,0 +1,49 @@
+add_library(weft-plugin-objects OBJECT
+  frontend/action.cpp
+  frontend/attributes.cpp
+  frontend/options.cpp
+  frontend/system_variables.cpp
+  frontend/version_check.cpp
+  ir/annotations.cpp
+  ir/builder.cpp
+  ir/goroutine_variables.cpp
+  ir/inline_assembly.cpp
+  ir/library_calls.cpp
+  ir/per_thread_variables.cpp
+  ir/pipeline.cpp
+  ir/preemption_holds.cpp
+  ir/private_names.cpp
+  ir/stack_changes.cpp
+  ir/thread_local_lifetimes.cpp
+  ir/thread_locals.cpp
+  machine/call_routing.cpp
+  machine/known_functions.cpp
+  machine/map_writer.cpp
+  machine/pipeline.cpp
+  machine/stack_checks.cpp
+  machine/stubs.cpp
+  target/x86_64/calls.cpp
+  target/x86_64/conventions.cpp
+  target/x86_64/names.cpp
+  target/x86_64/prologue.cpp)
+target_include_directories(weft-plugin-objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(weft-plugin-objects PRIVATE weft-llvm)
+target_compile_options(weft-plugin-objects PRIVATE -fno-exceptions)
+set_target_properties(weft-plugin-objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                     VISIBILITY_INLINES_HIDDEN ON)
+target_precompile_headers(weft-plugin-objects PRIVATE
+  <llvm/CodeGen/MachineFunction.h> <llvm/CodeGen/TargetInstrInfo.h> <llvm/IR/IRBuilder.h>
+  <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>)
+weft_enable_warnings(weft-plugin-objects)
+
+# With weak references the plugin loads into any Clang, and version_check.cpp can say what is wrong.
+set(weakened "${CMAKE_CURRENT_BINARY_DIR}/weft-plugin.o")
+add_custom_command(
+  OUTPUT "${weakened}"
+  COMMAND "${CMAKE_CXX_COMPILER}" -r -o "${weakened}" "$<TARGET_OBJECTS:weft-plugin-objects>"
+  COMMAND "${weft_llvm_tools}/llvm-objcopy" --weaken "${weakened}"
+  DEPENDS weft-plugin-objects "$<TARGET_OBJECTS:weft-plugin-objects>"
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(weft-plugin MODULE "${weakened}")
+set_target_properties(weft-plugin PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)

@@ -1,0 +1,16 @@
+// Where the IR passes join Clang's optimisation pipeline.
+#pragma once
+
+#include <cstdint>
+
+namespace llvm {
+class PassBuilder;
+}
+
+namespace weft::plugin {
+
+enum class code_kind : std::uint8_t { managed, runtime };
+
+void add_ir_passes(llvm::PassBuilder& builder, code_kind kind);
+
+}  // namespace weft::plugin

@@ -1,0 +1,48 @@
+// An unsafe range covers a nosplit or nopreempt body but not what it calls, so such a function
+// also counts itself into the goroutine's holds:
+//
+//   ++holds; if (attention) checkpoint();              // A callback may have no P to hold yet.
+//   ...
+//   if (--holds == 0 && preemption_requested) checkpoint();
+//
+// Without the second checkpoint, a loop around the function might never be caught outside it.
+
+#include "ir/builder.hpp"
+#include "ir/steps.hpp"
+#include "weft/abi/contract.hpp"
+
+namespace weft::plugin {
+namespace {
+
+llvm::Value* add_to_holds(runtime_builder& builder, int change) {
+  builder.compiler_barrier();
+  llvm::Value* holds =
+      builder.CreateAdd(builder.load_thread_field(builder.getInt32Ty(), WEFT_ABI_THREAD_HOLDS),
+                        llvm::ConstantInt::getSigned(builder.getInt32Ty(), change));
+  builder.store_thread_field(holds, WEFT_ABI_THREAD_HOLDS);
+  builder.compiler_barrier();
+  return holds;
+}
+
+llvm::Value* is_flag_set(runtime_builder& builder, unsigned offset) {
+  return builder.CreateIsNotNull(builder.load_thread_field(builder.getInt8Ty(), offset));
+}
+
+}  // namespace
+
+void hold_preemption(llvm::Function& function) {
+  for (llvm::Instruction* exit : exits_of(function)) {
+    runtime_builder builder(exit);
+    llvm::Value* released = builder.CreateIsNull(add_to_holds(builder, -1));
+    builder.rarely(
+        builder.CreateAnd(released, is_flag_set(builder, WEFT_ABI_THREAD_PREEMPTION_REQUESTED)),
+        [&] { builder.call_routine(abi::symbol::checkpoint); });
+  }
+
+  runtime_builder builder(after_static_allocas(function));
+  add_to_holds(builder, +1);
+  builder.rarely(is_flag_set(builder, WEFT_ABI_THREAD_ATTENTION),
+                 [&] { builder.call_routine(abi::symbol::checkpoint); });
+}
+
+}  // namespace weft::plugin
