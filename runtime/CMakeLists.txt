@@ -1,0 +1,102 @@
+# The runtime is linked into one relocatable object, with the parts of Boost.Context and libbacktrace
+# that it uses, and everything but its entry points is then made local. So it shares no symbol with
+# the program, not even with a program that links another version of those libraries.
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
+
+execute_process(
+  COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libbacktrace.a
+  OUTPUT_VARIABLE backtrace_library
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+cmake_path(GET backtrace_library PARENT_PATH gcc_directory)
+if(NOT EXISTS "${gcc_directory}/include/backtrace.h")
+  message(FATAL_ERROR "Weft needs GCC's libbacktrace (on Debian it comes with g++).")
+endif()
+# Its neighbours are GCC's own intrinsics, which Clang must not see.
+configure_file("${gcc_directory}/include/backtrace.h" backtrace/backtrace.h COPYONLY)
+
+# These run in the middle of a prologue, with the vector registers live.
+set(sources_without_vector_registers
+  stack/address_space.cpp
+  stack/blocks.cpp
+  stack/growth.cpp
+  stack/segment.cpp)
+
+add_library(weft-objects OBJECT
+  ${sources_without_vector_registers}
+  arch/x86_64/checkpoint.S
+  arch/x86_64/cpu.cpp
+  arch/x86_64/gates.S
+  arch/x86_64/growth.S
+  diag/backtrace.cpp
+  diag/fatal.cpp
+  diag/schedule_trace.cpp
+  os/cpu_count.cpp
+  preempt/checkpoint.cpp
+  preempt/map_lookup.cpp
+  preempt/requests.cpp
+  preempt/signal_handler.cpp
+  process/exit.cpp
+  process/lifetime.cpp
+  process/locals.cpp
+  process/settings.cpp
+  process/signals.cpp
+  process/single_copy.cpp
+  sched/control.cpp
+  sched/global_queue.cpp
+  sched/goroutine.cpp
+  sched/idle.cpp
+  sched/machine.cpp
+  sched/monitor.cpp
+  sched/processor.cpp
+  sched/scheduler.cpp
+  sched/work.cpp
+  sync/channel.cpp
+  sync/native_locks.cpp
+  sync/turnstile.cpp
+  sync/wait_group.cpp
+  sync/waiting.cpp
+  time/sleep.cpp
+  time/timers.cpp)
+set_source_files_properties(${sources_without_vector_registers}
+                            PROPERTIES COMPILE_OPTIONS "-mno-implicit-float;-fno-builtin")
+target_include_directories(weft-objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(weft-objects SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/backtrace")
+target_link_libraries(weft-objects PRIVATE Boost::headers)
+set_target_properties(weft-objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                              CXX_VISIBILITY_PRESET hidden)
+# Optimised in every kind of build, because a context switch relies on inlining.
+target_compile_options(weft-objects PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fplugin-arg-weft-runtime;-ftls-model=initial-exec>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-fno-sanitize=all;-Wthread-safety>"
+  -fcf-protection=none)
+weft_instrument(weft-objects)
+weft_enable_warnings(weft-objects)
+
+set(linked "${CMAKE_CURRENT_BINARY_DIR}/weft.o")
+add_custom_command(
+  OUTPUT "${linked}"
+  COMMAND "${CMAKE_CXX_COMPILER}" -r -fuse-ld=bfd -Wl,--force-group-allocation
+          -T "${CMAKE_CURRENT_SOURCE_DIR}/runtime.ld"
+          -o "${linked}" "$<TARGET_OBJECTS:weft-objects>" "$<TARGET_FILE:Boost::context>"
+          "${backtrace_library}"
+  COMMAND "${weft_llvm_tools}/llvm-objcopy" --wildcard
+          "--keep-global-symbols=${CMAKE_CURRENT_BINARY_DIR}/entry_points.txt" "${linked}"
+  DEPENDS weft-objects "$<TARGET_OBJECTS:weft-objects>" runtime.ld weft.exports
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(weft-linked DEPENDS "${linked}")
+
+file(STRINGS weft.exports entry_points REGEX "^  ")
+list(TRANSFORM entry_points STRIP)
+list(JOIN entry_points "\n" entry_points)
+file(CONFIGURE OUTPUT entry_points.txt CONTENT "${entry_points}\n")
+
+add_library(weft STATIC "${linked}")
+add_library(weft-shared SHARED "${linked}")
+foreach(library IN ITEMS weft weft-shared)
+  set_target_properties(${library} PROPERTIES LINKER_LANGUAGE CXX)
+  add_dependencies(${library} weft-linked)
+endforeach()
+# Its threads outlive any dlclose.
+target_link_options(weft-shared PRIVATE LINKER:-z,nodelete)

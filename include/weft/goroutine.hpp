@@ -1,0 +1,48 @@
+// Starting goroutines.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/detail/closure.hpp"
+#include "weft/detail/outcome.hpp"
+#include "weft/wait_group.hpp"
+
+namespace weft {
+
+/// Starts a goroutine, from any thread. The function and arguments are copied as for std::thread.
+/// An exception that escapes it ends the process.
+///
+///   weft::go([](int id) { serve(id); }, 7);
+template <typename Function, typename... Arguments>
+void go(Function&& function, Arguments&&... arguments) {
+  detail::launch<false>(nullptr, std::forward<Function>(function),
+                        std::forward<Arguments>(arguments)...);
+}
+
+/// Runs a function as a goroutine, waits for it, and returns its result or rethrows.
+///
+///   int main() { return weft::run([] { return serve(); }); }
+template <typename Function, typename... Arguments>
+std::invoke_result_t<Function, Arguments...> run(Function&& function, Arguments&&... arguments) {
+  detail::outcome<std::invoke_result_t<Function, Arguments...>> outcome;
+  wait_group finished;
+  detail::launch<true>(&finished, [&] {
+    outcome.capture(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+  });
+  finished.wait();
+  return outcome.take();
+}
+
+/// Lets other goroutines run. On a plain thread it yields the thread.
+WEFT_API void yield() noexcept;
+
+/// A number that no other goroutine of this process has had; 0 on a plain thread.
+WEFT_API std::uint64_t goroutine_id() noexcept;
+
+/// How many goroutines have been started and have not ended.
+WEFT_API std::size_t num_goroutines() noexcept;
+
+}  // namespace weft

@@ -1,0 +1,76 @@
+// What happens at a checkpoint, once the registers are safe, and the scopes that restrict it.
+
+#include "preempt/requests.hpp"
+#include "sched/scheduler.hpp"
+#include "stack/segment.hpp"
+#include "weft/preemption.hpp"
+
+namespace weft::detail {
+namespace {
+
+void step_aside(thread_state& thread, bool asynchronous) {
+  processor& own = *thread.own_processor;
+  (asynchronous ? own.asynchronous_preemptions : own.synchronous_preemptions).add(1);
+  const bool on_segment = thread.is_on_segment(stack_pointer());
+  // The goroutine's own segment is the one before the checkpoint's.
+  if (on_segment) release_spares(*thread.checkpoint_segment->previous);
+  preempt_goroutine(!on_segment || thread.tied || thread.is_pinned());
+}
+
+void serve(bool asynchronous) {
+  thread_state& thread = this_thread();
+  // First, so that the monitor leaves the P alone from here on.
+  thread.mode.store(thread_mode::managed, std::memory_order_relaxed);
+  thread.attention = false;
+  wait_for_monitor(*thread.own_machine);
+  thread.own_machine->missed_signals = 0;
+
+  if (thread.own_processor == nullptr) {
+    regain_processor();
+  } else if (thread.preemption_requested.load(std::memory_order_relaxed) &&
+             thread.travelling.holds == 0 && thread.travelling.deferrals == 0) {
+    step_aside(thread, asynchronous);
+  }
+}
+
+}  // namespace
+
+extern "C" void weft_serve_checkpoint(bool asynchronous) {
+  thread_state& thread = this_thread();
+  if (thread.running == nullptr || thread.is_on_signal_stack(stack_pointer())) return;
+  if (!is_foreign(thread.mode.load(std::memory_order_relaxed))) {
+    serve(asynchronous);
+    return;
+  }
+  // A goroutine on its way into foreign code is tied, so this stays its thread.
+  do {
+    serve(asynchronous);
+    thread.mode.store(thread_mode::foreign, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  } while (thread.attention.load(std::memory_order_relaxed));
+}
+
+}  // namespace weft::detail
+
+namespace weft {
+
+no_preempt::no_preempt() noexcept { ++detail::this_thread().travelling.holds; }
+
+no_preempt::~no_preempt() {
+  detail::thread_state& thread = detail::this_thread();
+  if (--thread.travelling.holds == 0 &&
+      thread.preemption_requested.load(std::memory_order_relaxed)) {
+    detail::weft_checkpoint();
+  }
+}
+
+thread_pin::thread_pin() noexcept { ++detail::this_thread().pins; }
+
+thread_pin::~thread_pin() {
+  detail::thread_state& thread = detail::this_thread();
+  --thread.pins;
+  // What it did to the thread may matter until it next blocks.
+  thread.tied = true;
+}
+
+}  // namespace weft

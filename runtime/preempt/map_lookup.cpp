@@ -1,0 +1,114 @@
+// From an address to its function's record, with no index or registration of our own: the loader
+// knows the module, the linker's sorted table of unwind entries gives the function's extent, and a
+// managed function ends with a pointer to its record. So the maps cost nothing at start-up, and
+// come and go with dlopen and dlclose.
+
+#include "preempt/map_lookup.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+
+#include "weft/abi/layout.h"
+
+namespace weft::detail {
+namespace {
+
+/// .eh_frame_hdr, in the one encoding that every linker writes.
+struct unwind_index {
+  static constexpr std::array<std::uint8_t, 4> usual_format = {1, 0x1b, 0x03, 0x3b};
+
+  /// Both are distances from the start of the index.
+  struct entry {
+    std::int32_t function;
+    std::int32_t description;
+  };
+
+  std::array<std::uint8_t, 4> format;
+  std::int32_t frames;
+  std::uint32_t count;
+
+  [[nodiscard]] std::span<const entry> entries() const {
+    return {reinterpret_cast<const entry*>(this + 1), count};
+  }
+};
+
+/// The start of a frame description entry, as the plugin's code has it.
+struct frame_description {
+  std::uint32_t length;
+  std::uint32_t common_entry;
+  std::int32_t function;
+  std::uint32_t function_size;
+};
+
+struct extent {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  [[nodiscard]] bool contains(std::uintptr_t address) const {
+    return address >= begin && address < end;
+  }
+};
+
+template <typename Value>
+Value read(std::uintptr_t address) {
+  Value value;
+  std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+  return value;
+}
+
+extent function_around(const unwind_index& index, std::uintptr_t address) {
+  const auto base = reinterpret_cast<std::uintptr_t>(&index);
+  if (index.format != unwind_index::usual_format) return {};
+  const auto entries = index.entries();
+  const auto after = std::ranges::upper_bound(entries, static_cast<std::int64_t>(address - base),
+                                              {}, &unwind_index::entry::function);
+  if (after == entries.begin()) return {};
+
+  const std::uintptr_t begin = base + after[-1].function;
+  const std::uintptr_t place = base + after[-1].description;
+  const auto description = read<frame_description>(place);
+  // If this disagrees, the entry has some other encoding.
+  if (place + offsetof(frame_description, function) + description.function != begin) return {};
+  return {begin, begin + description.function_size};
+}
+
+/// Zero if the function does not end with a trailer.
+std::uintptr_t record_of(extent function) {
+  constexpr auto opcode = std::to_array<std::uint8_t>({WEFT_ABI_TRAILER_OPCODE});
+  constexpr std::size_t size = opcode.size() + sizeof(std::int32_t);
+  if (function.end - function.begin < size ||
+      read<std::remove_const_t<decltype(opcode)>>(function.end - size) != opcode) {
+    return 0;
+  }
+  return function.end + read<std::int32_t>(function.end - sizeof(std::int32_t));
+}
+
+}  // namespace
+
+std::optional<located_map> find_map(std::uintptr_t address) {
+  dl_find_object object;
+  if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0 ||
+      object.dlfo_eh_frame == nullptr) {
+    return std::nullopt;
+  }
+  const extent function =
+      function_around(*static_cast<const unwind_index*>(object.dlfo_eh_frame), address);
+  if (!function.contains(address)) return std::nullopt;
+  const std::uintptr_t record = record_of(function);
+  if (record == 0) return std::nullopt;
+
+  // The record gives its own length. In a static executable the loader knows no useful bound.
+  constexpr std::size_t longest_record = std::size_t{1} << 31U;
+  const abi::function_map map =
+      abi::read_function_map({reinterpret_cast<const std::uint8_t*>(record), longest_record});
+  if (map.error != abi::map_error::none || record + map.function_distance != function.begin) {
+    return std::nullopt;
+  }
+  return located_map{map, address - function.begin};
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,181 @@
+// Two promises pull against each other at exit: no goroutine runs into a destroyed static, and a
+// static destructor that waits for a goroutine still finishes. So the exiting thread first retires
+// every P, and goroutines run again only as far as it shows a need for them:
+//
+//   while it waits, in Weft or on a futex     those that it has woken or started since
+//   once that wait has lasted 100 ms          all of them, until the wait ends
+//   once the exit has lasted 3 s              all of them, in case it is polling
+//
+// exit runs the calling thread's thread_local destructors before any static one. That is the hook
+// on the main thread and on machines; on other threads, the plugin announces the call.
+
+#include "process/exit.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "os/clock.hpp"
+#include "preempt/requests.hpp"
+#include "process/lifetime.hpp"
+#include "process/locals.hpp"
+#include "process/settings.hpp"
+#include "sched/monitor.hpp"
+#include "sched/scheduler.hpp"
+
+namespace weft::detail {
+
+constinit std::atomic<bool> exiting{false};
+
+namespace {
+
+constexpr nanoseconds patience_with_wait = 100 * millisecond;
+constexpr nanoseconds patience_with_exit = 3 * second;
+/// A goroutine that refuses preemption may never stop.
+constexpr nanoseconds patience_with_holds = 100 * millisecond;
+constexpr nanoseconds patience_with_preemption = 2 * second;
+
+enum class allowed : std::uint8_t { none, needed, all };
+
+struct {
+  std::atomic<int> thread_id{0};
+  thread_lock lock;
+  allowed running WEFT_GUARDED_BY(lock) = allowed::all;
+  /// When the goroutines first stopped.
+  nanoseconds stopped_at WEFT_GUARDED_BY(lock) = forever;
+  nanoseconds waiting_since WEFT_GUARDED_BY(lock) = forever;
+  bool waiting_in_weft WEFT_GUARDED_BY(lock) = false;
+  /// The exiting thread is busy stopping them, and any wait that the monitor sees is for that.
+  bool stopping WEFT_GUARDED_BY(lock) = false;
+} constinit state;
+
+void allow(allowed goroutines) WEFT_REQUIRES(state.lock) {
+  if (goroutines == state.running) return;
+  state.running = goroutines;
+  global_queue::set_aside_unneeded(goroutines != allowed::all);
+  set_active_processors(goroutines == allowed::none ? 0 : settings.processors.load());
+}
+
+bool only_unstoppable_goroutines_run() {
+  return !settings.asynchronous_preemption ||
+         std::ranges::all_of(all_processors(), [](const processor* each) {
+           const machine* owner = each->owner;
+           return each->idle || (owner != nullptr && holds_processor(*owner));
+         });
+}
+
+void stop_goroutines() {
+  const nanoseconds start = steady_now();
+  {
+    const scoped_lock guard(state.lock);
+    state.waiting_in_weft = false;
+    state.waiting_since = forever;
+    state.stopping = true;
+    allow(allowed::none);
+  }
+  for (nanoseconds now = start; retirement_pending(); now = steady_now()) {
+    const bool hopeless = only_unstoppable_goroutines_run();
+    if (now - start > (hopeless ? patience_with_holds : patience_with_preemption)) break;
+    sleep_thread_until(now + 50 * microsecond);
+  }
+  const scoped_lock guard(state.lock);
+  state.stopping = false;
+  state.stopped_at = std::min(state.stopped_at, steady_now());
+}
+
+/// exit never returns, so a goroutine that calls it can give up being one.
+void become_plain_thread() {
+  if (goroutine& self = *this_thread().running; self.locals != nullptr) run_local_destructors(self);
+  thread_state& thread = this_thread();
+  thread.mode = thread_mode::managed;
+  answer_monitor();
+  hand_on(detach());
+  thread.running = nullptr;
+  set_guard(0);
+}
+
+void begin_exit() {
+  if (!has_started() || is_forked_child()) return;
+  if (this_thread().running != nullptr) become_plain_thread();
+  int nobody = 0;
+  if (!state.thread_id.compare_exchange_strong(nobody, gettid())) return;
+  exiting = true;
+  stop_goroutines();
+}
+
+bool is_exiting_thread() { return is_exiting() && gettid() == state.thread_id; }
+
+bool exiting_thread_waits_on_futex() {
+  std::array<char, 64> text{};
+  std::snprintf(text.data(), text.size(), "/proc/self/task/%d/syscall", state.thread_id.load());
+  const int file = open(text.data(), O_RDONLY | O_CLOEXEC);
+  text = {};
+  const bool known = read(file, text.data(), text.size() - 1) > 0;
+  close(file);
+  return known && std::strtol(text.data(), nullptr, 10) == SYS_futex;
+}
+
+constinit thread_local bool watching = false;
+
+}  // namespace
+
+void prepare_exit() {
+  // For an exit from foreign code on a thread that is not watched. It comes too late only for the
+  // statics that are constructed from now on.
+  std::atexit(begin_exit);
+}
+
+void watch_for_exit() {
+  static constinit thread_local struct hook {
+    ~hook() {
+      if (watching) begin_exit();
+    }
+  } on_exit;
+  watching = true;
+}
+
+void stop_watching_for_exit() { watching = false; }
+
+void note_woken_during_exit(goroutine& woken) {
+  const goroutine* waker = this_thread().running;
+  if (waker != nullptr ? waker->needed_for_exit : is_exiting_thread()) woken.needed_for_exit = true;
+}
+
+waiting_during_exit::waiting_during_exit() {
+  if (!is_exiting_thread()) return;
+  const scoped_lock guard(state.lock);
+  state.waiting_in_weft = true;
+  state.waiting_since = steady_now();
+  allow(std::max(state.running, allowed::needed));
+}
+
+waiting_during_exit::~waiting_during_exit() {
+  if (is_exiting_thread()) stop_goroutines();
+}
+
+nanoseconds watch_exit(nanoseconds now) {
+  if (!is_exiting()) return forever;
+  const bool on_futex = exiting_thread_waits_on_futex();
+  const scoped_lock guard(state.lock);
+  if (state.stopping || state.stopped_at == forever) return now + millisecond;
+
+  const bool waiting = state.waiting_in_weft || on_futex;
+  state.waiting_since = waiting ? std::min(state.waiting_since, now) : forever;
+  if (now - state.stopped_at >= patience_with_exit ||
+      (waiting && now - state.waiting_since >= patience_with_wait)) {
+    allow(allowed::all);
+  } else {
+    allow(waiting ? allowed::needed : allowed::none);
+  }
+  return now + millisecond;
+}
+
+extern "C" WEFT_API void WEFT_ABI_SYMBOL(before_exit)(const char* /*function*/) {
+  if (this_thread().running == nullptr) begin_exit();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,19 @@
+// The thread_locals that belong to goroutines.
+#pragma once
+
+#include "stack/thread_state.hpp"
+
+namespace weft::detail {
+
+/// A table whose one entry is null. Only a plain thread has none at all.
+inline constinit void* no_locals[1] = {nullptr};
+/// What a new goroutine starts with, and what a machine has between goroutines.
+inline constexpr travelling_state without_locals{no_locals, 1, 0, 0, nullptr};
+
+/// Runs the destructors of the running goroutine's thread_locals, newest first.
+void run_local_destructors(goroutine& self);
+
+/// Does that, and frees their memory.
+void destroy_locals(goroutine& self);
+
+}  // namespace weft::detail

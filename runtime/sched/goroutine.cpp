@@ -1,0 +1,125 @@
+// A goroutine's beginning and end.
+
+#include "sched/goroutine.hpp"
+
+#include <unwind.h>
+
+#include <cinttypes>
+#include <new>
+
+#include "process/lifetime.hpp"
+#include "process/locals.hpp"
+#include "sched/processor.hpp"
+#include "sched/scheduler.hpp"
+#include "stack/address_space.hpp"
+#include "sync/wait_group.hpp"
+#include "weft/goroutine.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Each P takes this many identifiers at a time.
+constexpr std::uint64_t identifier_batch = 1024;
+
+constinit std::atomic<std::uint64_t> next_identifier{1};
+constinit std::atomic<std::int64_t> started_by_plain_threads{0};
+
+std::uint64_t new_identifier(processor* owner) {
+  if (owner == nullptr) return next_identifier.fetch_add(1, std::memory_order_relaxed);
+  if (owner->next_identifier == owner->last_identifier) {
+    owner->next_identifier = next_identifier.fetch_add(identifier_batch, std::memory_order_relaxed);
+    owner->last_identifier = owner->next_identifier + identifier_batch;
+  }
+  return owner->next_identifier++;
+}
+
+std::size_t closure_block_size(const closure_type& type) {
+  return type.size + (type.alignment > block_alignment ? type.alignment : 0);
+}
+
+void* closure_of(goroutine& owner) {
+  if (owner.closure_block == nullptr) return owner.small_closure;
+  return reinterpret_cast<void*>(
+      round_up(reinterpret_cast<std::uintptr_t>(owner.closure_block), owner.type->alignment));
+}
+
+}  // namespace
+
+unstarted_goroutine create_goroutine(const closure_type& type) noexcept {
+  // No parentheses: the closure's bytes need no clearing.
+  auto* created = new (allocate_block(goroutine_class)) goroutine;
+  created->type = &type;
+  if (type.size > sizeof created->small_closure) {
+    created->closure_block = allocate(closure_block_size(type));
+  }
+  return {created, closure_of(*created)};
+}
+
+void discard_goroutine(goroutine* handle) noexcept {
+  if (handle->closure_block != nullptr) {
+    deallocate(handle->closure_block, closure_block_size(*handle->type));
+  }
+  free_block(handle, goroutine_class);
+}
+
+void start_goroutine(goroutine* handle, wait_group* group) noexcept {
+  if (group != nullptr) add_to_group(*group, 1);
+  processor* owner = this_thread().own_processor;
+  if (owner != nullptr) {
+    owner->goroutines_started.add(1);
+  } else {
+    start_runtime();
+    ++started_by_plain_threads;
+  }
+  handle->id = new_identifier(owner);
+  handle->group = group;
+  handle->inherited_control = floating_point_control::current();
+  make_runnable(*handle, goroutine_state::created);
+}
+
+void run_to_end(goroutine& self) {
+  self.inherited_control.install();
+  // The closure's type may be in a library that is unloaded as soon as the closure has run.
+  const std::size_t block_size = self.closure_block != nullptr ? closure_block_size(*self.type) : 0;
+  self.type->run(closure_of(self));
+  if (self.locals != nullptr) destroy_locals(self);
+  answer_monitor();
+
+  thread_state& thread = this_thread();
+  if (thread.own_processor == nullptr) end_forked_child();
+  if (self.closure_block != nullptr) deallocate(self.closure_block, block_size);
+  thread.own_processor->goroutines_finished.add(1);
+  self.change_state(goroutine_state::running, goroutine_state::finished);
+  if (self.group != nullptr) add_to_group(*self.group, -1);
+}
+
+std::int64_t count_goroutines() {
+  // A goroutine starts before it finishes, so reading in this order never gives too few.
+  std::int64_t count = 0;
+  for (const processor* each : all_processors()) count -= each->goroutines_finished.get();
+  std::atomic_thread_fence(std::memory_order_acquire);
+  for (const processor* each : all_processors()) count += each->goroutines_started.get();
+  return count + started_by_plain_threads;
+}
+
+/// The personality routine of a goroutine's bottom frame. The search for a handler gets here with
+/// the throwing frames still in place; when it fails, the C++ runtime calls std::terminate.
+extern "C" _Unwind_Reason_Code weft_report_escape() {
+  warn("an exception escaped goroutine %" PRIu64 "; it was thrown here:",
+       this_thread().running->id);
+  print_backtrace();
+  return _URC_CONTINUE_UNWIND;
+}
+
+}  // namespace weft::detail
+
+namespace weft {
+
+std::uint64_t goroutine_id() noexcept {
+  const detail::goroutine* self = detail::this_thread().running;
+  return self != nullptr ? self->id : 0;
+}
+
+std::size_t num_goroutines() noexcept { return detail::count_goroutines(); }
+
+}  // namespace weft

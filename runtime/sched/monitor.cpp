@@ -1,0 +1,226 @@
+// The monitor reads the Ps' counters and their threads' modes, and infers how long each goroutine
+// has been at what it is doing. So the goroutines never read a clock for its sake.
+//
+// It looks once a millisecond while any P is busy, sooner when it expects to act, and not at all
+// when the program has been idle for a while.
+
+#include "sched/monitor.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "diag/schedule_trace.hpp"
+#include "os/clock.hpp"
+#include "preempt/requests.hpp"
+#include "process/settings.hpp"
+#include "sched/scheduler.hpp"
+
+namespace weft::detail::monitor {
+namespace {
+
+constexpr nanoseconds shortest_period = 20 * microsecond;
+constexpr nanoseconds longest_period = millisecond;
+/// Waking the monitor costs a system call, so it does not stop at the first idle moment.
+constexpr nanoseconds linger = 20 * millisecond;
+/// How long a goroutine runs before a timer that is due may preempt it.
+constexpr nanoseconds wakeup_slice = 100 * microsecond;
+/// How long a foreign call keeps a P that nothing else wants.
+constexpr nanoseconds unwanted_handoff_delay = 10 * millisecond;
+
+struct alignas(block_alignment) {
+  /// When the monitor will next look. It is `forever` during a look, so that no call is missed.
+  std::atomic<nanoseconds> next_look{forever};
+  std::atomic<bool> dormant{false};
+  std::atomic<std::uint32_t> calls{0};
+  std::atomic<std::uint64_t> handoffs{0};
+} constinit shared;
+
+class watcher {
+ public:
+  /// Says when to look next.
+  nanoseconds look() {
+    now_ = steady_now();
+    next_ = forever;
+    period_ = std::min({2 * period_, longest_period, std::max(shortest_period, slice() / 2)});
+
+    if (reap_machines(chase_strays)) plan(now_ + longest_period);
+    for (processor* each : all_processors()) watch(*each);
+    // A queue's owner does not always wake a helper, and there may have been no thread before.
+    if (idle.processors != 0 && any_runnable()) wake_processor();
+    create_wanted_threads();
+
+    if (has_strays()) last_busy_ = now_;
+    if (now_ - last_busy_ < linger) plan(now_ + period_);
+    plan(relieve_thread_limit(now_));
+    plan(tidy_memory());
+    plan(watch_exit(now_));
+    plan(trace_schedule(now_));
+    return next_;
+  }
+
+  [[nodiscard]] bool is_dormant() const { return now_ - last_busy_ >= linger; }
+
+ private:
+  static nanoseconds slice() { return settings.time_slice.load(std::memory_order_relaxed); }
+
+  void plan(nanoseconds time) { next_ = std::min(next_, time); }
+
+  void watch(processor& watched) {
+    if (watched.idle) {
+      watch_unowned_timers(watched);
+      return;
+    }
+    last_busy_ = now_;
+    if (machine* owner = watched.owner.load(std::memory_order_acquire)) {
+      watch_owned(watched, *owner);
+    }
+  }
+
+  /// An idle thread usually waits for these. If none does, or it is late, the monitor steps in.
+  void watch_unowned_timers(processor& watched) {
+    const nanoseconds earliest = watched.timers.earliest();
+    if (earliest == forever) return;
+    const bool covered = timer_watch_deadline() <= earliest;
+    if (const nanoseconds due = covered ? saturating_add(earliest, longest_period) : earliest;
+        due > now_) {
+      plan(due);
+      return;
+    }
+    global_queue::push(watched.timers.take_due(now_));
+    plan(watched.timers.earliest());
+  }
+
+  void watch_owned(processor& watched, machine& owner) {
+    observation& seen = watched.observed;
+    if (const auto slices = watched.slices.get(); slices != seen.slice) {
+      seen.slice = slices;
+      seen.slice_seen = now_;
+      seen.requests = 0;
+    }
+    if (const auto turns = watched.turns.get(); turns != seen.turn) {
+      seen.turn = turns;
+      seen.turn_seen = now_;
+    }
+
+    nanoseconds deadline = watched.retired ? now_ : saturating_add(seen.slice_seen, slice());
+    const nanoseconds timer = watched.timers.earliest();
+    deadline = std::min(deadline, std::max(timer, seen.turn_seen + wakeup_slice));
+    if (timer <= now_) {
+      watched.interrupted = true;
+      wake_processor();
+    }
+
+    const bool overdue = deadline <= now_;
+    if (watch_foreign_call(watched, owner, timer <= now_ || watched.retired)) return;
+    if (overdue) {
+      preempt(watched, owner);
+    } else {
+      plan(deadline);
+    }
+  }
+
+  /// True if the P was handed off.
+  bool watch_foreign_call(processor& watched, machine& owner, bool urgent) {
+    thread_mode mode = owner.thread->mode.load(std::memory_order_relaxed);
+    if (mode == thread_mode::managed || holds_processor(owner)) return false;
+    const bool wanted =
+        urgent || watched.has_local_work() || (idle.processors == 0 && any_runnable());
+
+    if (mode == thread_mode::foreign) {
+      // The gate overwrites this on its way out, so finding it again means that it is the same
+      // call.
+      owner.thread->mode.compare_exchange_strong(mode, thread_mode::foreign_seen);
+      // A goroutine that makes many short calls should not keep the monitor this busy.
+      if (wanted && now_ - watched.observed.foreign_seen >= period_) plan(now_ + shortest_period);
+      watched.observed.foreign_seen = now_;
+      return false;
+    }
+    const nanoseconds delay = wanted ? shortest_period / 2 : unwanted_handoff_delay;
+    if (mode != thread_mode::stray && now_ - watched.observed.foreign_seen < delay) return false;
+    if (!take_processor(owner, watched)) return false;
+
+    ++shared.handoffs;
+    hand_on(watched);
+    // Where one call blocks, the next goroutine's is likely to.
+    period_ = shortest_period;
+    return true;
+  }
+
+  void preempt(processor& watched, machine& owner) {
+    const int earlier_requests = watched.observed.requests++;
+    watched.interrupted = true;
+    // Most code makes a call within microseconds, and that is far cheaper than a signal.
+    const bool signal =
+        settings.asynchronous_preemption &&
+        (earlier_requests != 0 || (settings.stress && watched.observed.slice % 2 == 0));
+    request_preemption(owner, signal);
+    plan(now_ + std::min(longest_period, shortest_period << std::min(earlier_requests / 8, 6)));
+  }
+
+  nanoseconds tidy_memory() {
+    // What was freed since the last time needs a round of its own, even if the program is idle.
+    if (last_busy_ > last_flush_ && now_ - last_flush_ >= second) {
+      last_flush_ = now_;
+      flush_idle_caches();
+    }
+    const nanoseconds next = release_idle_memory(now_);
+    if (last_busy_ > last_flush_) return std::min(next, last_flush_ + second);
+    return now_ - last_flush_ < 2 * second ? std::min(next, now_ + second) : next;
+  }
+
+  nanoseconds now_ = 0;
+  nanoseconds next_ = forever;
+  nanoseconds period_ = shortest_period;
+  nanoseconds last_busy_ = steady_now();
+  nanoseconds last_flush_ = last_busy_;
+};
+
+void* run(void* /*unused*/) {
+  pthread_setname_np(pthread_self(), "weft-monitor");
+  // The default of 50 us is longer than most of the waits here. Machines inherit it.
+  prctl(PR_SET_TIMERSLACK, microsecond);
+  for (watcher eyes;;) {
+    const std::uint32_t calls = shared.calls;
+    shared.next_look = forever;
+    // Set before the look: a P that becomes busy either is seen, or sees this.
+    shared.dormant = true;
+    const nanoseconds next = eyes.look();
+    if (!eyes.is_dormant()) shared.dormant = false;
+    shared.next_look = next;
+    futex_wait(shared.calls, calls, next);
+  }
+}
+
+}  // namespace
+
+void start() {
+  pthread_attr_t attributes;
+  sigset_t all;
+  sigfillset(&all);
+  pthread_attr_init(&attributes);
+  pthread_attr_setsigmask_np(&attributes, &all);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t handle{};
+  if (pthread_create(&handle, &attributes, run, nullptr) != 0) {
+    fatal("the system refuses to start the monitor thread");
+  }
+  pthread_attr_destroy(&attributes);
+}
+
+void look_by(nanoseconds deadline) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (deadline >= shared.next_look) return;
+  ++shared.calls;
+  futex_wake(&shared.calls);
+}
+
+void resume_watching() {
+  if (shared.dormant && shared.dormant.exchange(false)) look_now();
+}
+
+std::uint64_t count_handoffs() { return shared.handoffs; }
+
+}  // namespace weft::detail::monitor

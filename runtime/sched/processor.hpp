@@ -1,0 +1,116 @@
+// The right to run goroutines, and the queues and caches that go with it: Go's P.
+//
+// A P is idle, or belongs to one thread, or is on its way to one. Its owner alone may add to its
+// queues and use its cache. Ps are never freed: those beyond the current number are retired.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "sched/global_queue.hpp"
+#include "sched/run_queue.hpp"
+#include "stack/blocks.hpp"
+#include "time/timers.hpp"
+
+namespace weft::detail {
+
+/// What the monitor remembers of a P from one look to the next. Only it touches this.
+struct observation {
+  std::int64_t slice = -1;
+  nanoseconds slice_seen = 0;
+  std::int64_t turn = -1;
+  nanoseconds turn_seen = 0;
+  nanoseconds foreign_seen = 0;
+  /// How often it has asked for this slice to end.
+  int requests = 0;
+};
+
+struct alignas(block_alignment) processor {
+  /// The goroutine that was last made runnable here. It goes first and inherits the time slice, so
+  /// goroutines that pass messages run as one.
+  std::atomic<goroutine*> run_next{nullptr};
+  /// Count the goroutines that have been picked, and the time slices that have begun.
+  counter turns;
+  counter slices;
+  /// Turns until the next look at the timers and the global queue.
+  int turns_until_poll = 1;
+  /// Asks the owner to look at them at its next turn, and at `retired` and the slice too.
+  std::atomic<bool> interrupted{false};
+  std::atomic<bool> retired{false};
+
+  std::uint64_t next_identifier = 0;
+  std::uint64_t last_identifier = 0;
+  run_queue queue;
+
+  counter goroutines_started;
+  counter goroutines_finished;
+  counter steals;
+  counter synchronous_preemptions;
+  counter asynchronous_preemptions;
+
+  timer_queue timers;
+  block_cache cache;
+
+  /// Null unless a thread has it.
+  alignas(block_alignment) std::atomic<machine*> owner{nullptr};
+  /// Nobody has it or is about to. Changed under the lock of sched/idle.cpp, as are the links.
+  std::atomic<bool> idle{true};
+  processor* next = nullptr;
+  processor* previous = nullptr;
+  /// While it waits for a new thread: whether that should start by looking for work to steal.
+  bool wants_spinning_thread = false;
+
+  observation observed;
+
+  [[nodiscard]] bool has_local_work() const {
+    return queue.size() != 0 || run_next.load(std::memory_order_relaxed) != nullptr;
+  }
+
+  // The rest is for the owner.
+
+  void push(goroutine& added) {
+    if (!queue.push(added)) [[unlikely]] {
+      overflow(added);
+    }
+  }
+
+  void push(goroutine_list added) {
+    while (goroutine* each = added.pop_front()) push(*each);
+  }
+
+  void push_next(goroutine& added) {
+    // Also the full barrier that waking another P needs; see sched/idle.cpp.
+    if (goroutine* displaced = run_next.exchange(&added)) push(*displaced);
+  }
+
+  goroutine* take_run_next() {
+    if (run_next.load(std::memory_order_relaxed) == nullptr) return nullptr;
+    return run_next.exchange(nullptr, std::memory_order_acquire);
+  }
+
+  /// Moves the goroutine in `run_next`, if any, to the back of the queue.
+  void demote_run_next() {
+    if (goroutine* demoted = take_run_next()) push(*demoted);
+  }
+
+  /// Moves everything runnable to the global queue.
+  void drain();
+
+ private:
+  void overflow(goroutine& added);
+};
+
+/// Every P that there has ever been, retired ones too.
+std::span<processor* const> all_processors();
+
+/// Makes sure that there are this many. The caller holds the lock of sched/idle.cpp.
+void create_processors(int count);
+
+/// Whether any queue has a goroutine in it.
+bool any_runnable();
+
+/// The soonest timer of any P.
+nanoseconds earliest_timer();
+
+}  // namespace weft::detail

@@ -1,0 +1,298 @@
+// A goroutine that stops picks its successor and switches straight to it. Only when there is none,
+// or the successor needs more than a switch, does it go to its thread's scheduler context, which
+// lives on the system stack.
+//
+// A goroutine may be queued while it is still on its thread, so nothing holds a lock across a
+// switch. Whoever picks it waits for `context`, which the next context on that thread publishes.
+// That wait is only ever made in the scheduler context: two goroutines that had picked each other
+// would wait for ever.
+//
+// A goroutine that must keep its thread does not switch at all. The thread gives its P away and
+// sleeps, and whoever picks the goroutine hands over their own P.
+
+#include "sched/scheduler.hpp"
+
+#pragma GCC visibility push(hidden)
+#include <boost/context/detail/fcontext.hpp>
+#pragma GCC visibility pop
+
+#include <utility>
+
+#include "process/lifetime.hpp"
+#include "process/locals.hpp"
+#include "process/settings.hpp"
+#include "stack/segment.hpp"
+#include "weft/goroutine.hpp"
+
+namespace weft::detail {
+namespace {
+
+namespace context = boost::context::detail;
+
+constinit std::atomic<int> held_threads{0};
+
+// From `enter` until the switch, the guard is another stack's, so nothing with a stack check may
+// be called. Hence the forced inlining.
+
+[[gnu::always_inline]] inline void leave(thread_state& thread, goroutine& self) {
+  const machine& own = *thread.own_machine;
+  self.travelling = thread.travelling;
+  self.error_number = *own.error_number;
+  self.exceptions = *own.exceptions;
+}
+
+[[gnu::always_inline]] inline void enter(thread_state& thread, goroutine& next) {
+  const machine& own = *thread.own_machine;
+  *own.error_number = next.error_number;
+  *own.exceptions = next.exceptions;
+  thread.running = &next;
+  thread.travelling = next.travelling;
+  thread.tied = false;
+  set_guard(next.travelling.stack->limit);
+}
+
+[[gnu::always_inline]] inline void enter_scheduler(thread_state& thread) {
+  thread.running = nullptr;
+  thread.travelling = without_locals;
+  set_guard(0);
+}
+
+[[gnu::noinline]] void bury(goroutine& finished) {
+  destroy_stack(*finished.travelling.stack);
+  free_block(&finished, goroutine_class);
+}
+
+/// What every context does first when it is switched to. The data is the goroutine that left.
+[[gnu::always_inline]] inline void finish_switch(context::transfer_t from) {
+  auto* left = static_cast<goroutine*>(from.data);
+  if (left == nullptr) {
+    this_thread().own_machine->scheduler_context = from.fctx;
+  } else if (left->state.load(std::memory_order_relaxed) == goroutine_state::finished) {
+    bury(*left);
+  } else {
+    if (left->travelling.stack->next != nullptr) release_spares(*left->travelling.stack);
+    left->context.store(from.fctx, std::memory_order_release);
+  }
+}
+
+void give_stack(goroutine& next, segment& stack) {
+  next.has_begun = true;
+  next.travelling = without_locals;
+  next.travelling.stack = &stack;
+}
+
+[[gnu::noinline]] void* first_context(goroutine& next) {
+  segment& stack = create_stack(next.type->roomy);
+  give_stack(next, stack);
+  return context::make_fcontext(
+      reinterpret_cast<void*>(stack.top()), stack.room(),
+      reinterpret_cast<void (*)(context::transfer_t)>(&weft_goroutine_entry));
+}
+
+/// Takes the goroutine's context and marks it running. Null if it is not ready to be switched to.
+[[gnu::always_inline]] inline void* claim(goroutine& next) {
+  void* target = next.context.load(std::memory_order_acquire);
+  if (target == nullptr) {
+    if (next.has_begun) return nullptr;
+    target = first_context(next);
+  }
+  next.context.store(nullptr, std::memory_order_relaxed);
+  next.change_state(goroutine_state::runnable, goroutine_state::running);
+  return target;
+}
+
+/// Returns when `self` is resumed, on any thread.
+[[gnu::always_inline]] inline void switch_away(thread_state& thread, goroutine& self,
+                                               goroutine* next) {
+  void* target = next != nullptr ? claim(*next) : nullptr;
+  leave(thread, self);
+  if (target != nullptr) {
+    enter(thread, *next);
+  } else {
+    thread.own_machine->picked = next;
+    target = thread.own_machine->scheduler_context;
+    enter_scheduler(thread);
+  }
+  finish_switch(context::jump_fcontext(target, &self));
+}
+
+void wait_with_thread(goroutine& self) {
+  machine& own = *self.kept_thread;
+  ++held_threads;
+  own.wakeup.wait();
+  --held_threads;
+  attach(*own.offered);
+  self.change_state(goroutine_state::runnable, goroutine_state::running);
+}
+
+[[gnu::noinline]] void give_way_keeping_thread(goroutine& self, goroutine* next) {
+  const thread_state& thread = this_thread();
+  if (thread.is_on_segment(stack_pointer())) release_own_spares(thread);
+  processor& given = detach();
+  if (next != nullptr && next->kept_thread != nullptr) {
+    offer(*next->kept_thread, given, false);
+  } else {
+    if (next != nullptr) given.push_next(*next);
+    hand_on(given);
+  }
+  wait_with_thread(self);
+}
+
+/// `self` is waiting or queued, and `next` is what the P should run, if anything.
+[[gnu::always_inline]] inline void give_way(thread_state& thread, goroutine& self,
+                                            goroutine* next) {
+  if (next == &self) {
+    self.change_state(goroutine_state::runnable, goroutine_state::running);
+  } else if (self.kept_thread != nullptr) [[unlikely]] {
+    give_way_keeping_thread(self, next);
+  } else {
+    switch_away(thread, self, next);
+  }
+}
+
+void become_runnable(const thread_state& thread, goroutine& self, bool keep_thread) {
+  self.kept_thread = keep_thread ? thread.own_machine : nullptr;
+  self.change_state(goroutine_state::running, goroutine_state::runnable);
+}
+
+goroutine* find_work(thread_state& thread, machine& self) {
+  processor& own = *thread.own_processor;
+  goroutine* found = std::exchange(self.picked, nullptr);
+  if (found == nullptr) found = next_goroutine(thread, own);
+  if (found == nullptr && begin_spinning(self)) found = steal(thread, own);
+  if (found != nullptr) stop_spinning(self);
+  return found;
+}
+
+/// False if the thread should retire.
+bool resume(thread_state& thread, machine& self, goroutine& next) {
+  if (next.kept_thread != nullptr) {
+    offer(*next.kept_thread, detach(), false);
+    return sleep_until_needed(self);
+  }
+  void* target = nullptr;
+  spin_until([&] { return (target = claim(next)) != nullptr; });
+  thread.system_top = (stack_pointer() - context_switch_bytes) & ~std::uintptr_t{15};
+  thread.outermost_system_top = thread.system_top;
+  enter(thread, next);
+  finish_switch(context::jump_fcontext(target, nullptr));
+  return true;
+}
+
+/// Lets a goroutine that has not begun take over the stack of one that has finished.
+[[gnu::always_inline]] inline bool take_over_stack(thread_state& thread, goroutine& finished,
+                                                   goroutine& next, bool roomy) {
+  if (next.has_begun || next.type->roomy != roomy) return false;
+  next.change_state(goroutine_state::runnable, goroutine_state::running);
+  give_stack(next, *thread.travelling.stack);
+  enter(thread, next);
+  free_block(&finished, goroutine_class);
+  return true;
+}
+
+}  // namespace
+
+extern "C" [[noreturn]] void weft_goroutine_main(context::transfer_t from) {
+  finish_switch(from);
+  const bool roomy = this_thread().running->type->roomy;
+  for (;;) {
+    goroutine& self = *this_thread().running;
+    run_to_end(self);
+    thread_state& thread = this_thread();
+    // A thread ends with whatever it holds, and so does a goroutine.
+    thread.pins = 0;
+    thread.own_machine->native_lock_count = 0;
+    goroutine* next = next_goroutine(thread, *thread.own_processor);
+    if (next == nullptr || !take_over_stack(thread, self, *next, roomy)) {
+      switch_away(thread, self, next);
+    }
+  }
+}
+
+void make_runnable_slowly(goroutine& woken) {
+  refuse_after_fork();
+  if (is_exiting()) note_woken_during_exit(woken);
+  global_queue::push(woken);
+  wake_processor();
+}
+
+void suspend(goroutine& self) {
+  thread_state& thread = this_thread();
+  give_way(thread, self, next_goroutine(thread, *thread.own_processor));
+}
+
+void yield_goroutine() {
+  thread_state& thread = this_thread();
+  processor& own = *thread.own_processor;
+  goroutine& self = *thread.running;
+  goroutine* next = next_goroutine(thread, own);
+  if (next == nullptr && !own.retired.load(std::memory_order_relaxed)) {
+    release_own_spares(thread);
+    return;
+  }
+  become_runnable(thread, self, thread.is_pinned());
+  own.push(self);
+  give_way(thread, self, next);
+}
+
+void preempt_goroutine(bool keep_thread) {
+  thread_state& thread = this_thread();
+  processor& own = *thread.own_processor;
+  goroutine& self = *thread.running;
+  own.interrupted.store(true, std::memory_order_relaxed);
+  goroutine* next = next_goroutine(thread, own);
+  if (next == nullptr && !own.retired && !settings.stress) return;
+
+  become_runnable(thread, self, keep_thread);
+  global_queue::push(self);
+  wake_processor();
+  if (keep_thread) {
+    give_way(thread, self, next);
+    return;
+  }
+  // The goroutine takes the checkpoint segment along, and leaves it to the thread that it ends up
+  // on.
+  segment* borrowed = std::exchange(thread.checkpoint_segment, &create_checkpoint_segment());
+  give_way(thread, self, next);
+  destroy_segments(std::exchange(this_thread().checkpoint_segment, borrowed));
+}
+
+void regain_processor() {
+  const thread_state& thread = this_thread();
+  if (processor* taken = is_exiting() ? nullptr : take_idle_processor()) {
+    attach(*taken);
+    return;
+  }
+  goroutine& self = *thread.running;
+  become_runnable(thread, self, true);
+  global_queue::push(self);
+  wake_processor();
+  wait_with_thread(self);
+}
+
+void run_scheduler(machine& self) {
+  // This context never changes thread.
+  thread_state& thread = this_thread();
+  for (bool needed = true; needed;) {
+    goroutine* next = find_work(thread, self);
+    needed = next != nullptr ? resume(thread, self, *next) : sleep_until_needed(self);
+  }
+}
+
+segment& create_checkpoint_segment() {
+  constexpr std::size_t scheduler_frames = 2048;
+  return create_segment(segment_overhead + saved_registers_size() + scheduler_frames);
+}
+
+int count_held_threads() { return held_threads; }
+
+}  // namespace weft::detail
+
+void weft::yield() noexcept {
+  if (detail::this_thread().own_processor != nullptr) {
+    detail::yield_goroutine();
+  } else {
+    detail::refuse_after_fork();
+    detail::yield_thread();
+  }
+}

@@ -1,0 +1,34 @@
+// Choosing the next goroutine.
+#pragma once
+
+#include "sched/processor.hpp"
+
+namespace weft::detail {
+
+inline void begin_slice(thread_state& thread, processor& own) {
+  own.slices.add(1);
+  thread.preemption_requested.store(false, std::memory_order_relaxed);
+}
+
+/// Does the chores of a turn that is interrupted or due to poll. False if the P has been retired.
+bool poll(thread_state& thread, processor& own);
+
+/// Fills an empty queue from the timers and the global queue, and takes from it.
+goroutine* refill(processor& own);
+
+/// The P's next goroutine, without stealing. Null if there is none, or if the P has been retired.
+inline goroutine* next_goroutine(thread_state& thread, processor& own) {
+  own.turns.add(1);
+  if (--own.turns_until_poll == 0 || own.interrupted.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (!poll(thread, own)) return nullptr;
+  }
+  if (goroutine* inheritor = own.take_run_next()) return inheritor;
+  begin_slice(thread, own);
+  goroutine* queued = own.queue.pop();
+  return queued != nullptr ? queued : refill(own);
+}
+
+/// Spins for a short while, looking for work on other Ps. Null if there is none.
+goroutine* steal(thread_state& thread, processor& own);
+
+}  // namespace weft::detail

@@ -1,0 +1,134 @@
+// What each OS thread knows about the goroutine on it. The plugin's code and the runtime's assembly
+// reach it at fixed offsets; a plain thread has one too, in its initial state.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "arch/arch.hpp"
+#include "weft/abi/layout.h"
+
+namespace weft::detail {
+
+struct block_cache;
+struct goroutine;
+struct machine;
+struct processor;
+struct segment;
+
+/// A guard that no stack pointer is above.
+inline constexpr std::uintptr_t poisoned_guard = ~std::uintptr_t{0};
+
+/// Whether the monitor may take the thread's P, or may signal it. It never may do both.
+enum class thread_mode : std::uint8_t {
+  /// In managed code, the runtime or a harmless routine. It may be signalled.
+  managed,
+  /// Behind the gate. The thread does not touch its P in this mode, nor in the next.
+  foreign,
+  /// The same, and the monitor has seen it during this very call.
+  foreign_seen,
+  /// Stuck where it cannot be stopped, in a long harmless routine or in inline assembly. Its P is
+  /// taken as if it were foreign. It will come back to managed code without passing a gate, so the
+  /// guard stays poisoned and the monitor goes on signalling until it reaches a checkpoint.
+  stray,
+};
+
+inline bool is_foreign(thread_mode mode) {
+  return mode == thread_mode::foreign || mode == thread_mode::foreign_seen;
+}
+
+/// The part that a goroutine takes along when it leaves its thread.
+struct travelling_state {
+  /// The addresses of its thread_locals, by descriptor index. Empty only on a plain thread.
+  void** locals = nullptr;
+  std::uint64_t local_count = 0;
+  /// Open nosplit, nopreempt and no_preempt scopes: neither preemption nor hand-off.
+  std::uint32_t holds = 0;
+  /// The runtime is running the program's code under a lock: no preemption, but if that code
+  /// blocks, the P is handed off.
+  std::uint32_t deferrals = 0;
+  /// The segment in use.
+  segment* stack = nullptr;
+};
+
+struct thread_state {
+  travelling_state travelling;
+
+  /// The thread writes it; the monitor only ever changes `foreign` to `foreign_seen`.
+  std::atomic<thread_mode> mode{thread_mode::managed};
+  /// The goroutine may have left something in this thread since it last blocked.
+  bool tied = false;
+  /// Set by the monitor, cleared by the thread at a checkpoint.
+  std::atomic<bool> attention{false};
+  /// Set by the monitor, cleared by the thread when a new time slice begins.
+  std::atomic<bool> preemption_requested{false};
+  /// thread_pins and native locks.
+  std::uint32_t pins = 0;
+
+  /// Below the system stack is the signal stack, and above it are the segments.
+  std::uintptr_t system_stack_begin = 0;
+  std::uintptr_t system_stack_end = ~std::uintptr_t{0};
+  /// Where the next foreign call begins: below the scheduler, and below any foreign frames that
+  /// have called back.
+  std::uintptr_t system_top = 0;
+  segment* checkpoint_segment = nullptr;
+  /// `system_top` outside callbacks.
+  std::uintptr_t outermost_system_top = 0;
+
+  goroutine* running = nullptr;
+  machine* own_machine = nullptr;
+  /// The thread's P and that P's memory. The monitor clears both when it takes the P.
+  processor* own_processor = nullptr;
+  block_cache* cache = nullptr;
+
+  /// Whether the goroutine stays on this thread even when it blocks.
+  [[nodiscard]] bool is_pinned() const { return pins != 0 || system_top != outermost_system_top; }
+  [[nodiscard]] bool is_on_segment(std::uintptr_t address) const {
+    return address > system_stack_end;
+  }
+  [[nodiscard]] bool is_on_signal_stack(std::uintptr_t address) const {
+    return address < system_stack_begin;
+  }
+};
+
+static_assert(offsetof(thread_state, travelling.locals) == WEFT_ABI_THREAD_LOCALS);
+static_assert(offsetof(thread_state, travelling.local_count) == WEFT_ABI_THREAD_LOCAL_COUNT);
+static_assert(offsetof(thread_state, travelling.holds) == WEFT_ABI_THREAD_HOLDS);
+static_assert(offsetof(thread_state, tied) == WEFT_ABI_THREAD_TIED);
+static_assert(offsetof(thread_state, attention) == WEFT_ABI_THREAD_ATTENTION);
+static_assert(offsetof(thread_state, preemption_requested) == WEFT_ABI_THREAD_PREEMPTION_REQUESTED);
+
+/// The reference is stale after anything that may block or run the program's code: ask again.
+[[gnu::always_inline]] inline thread_state& this_thread() {
+  return *static_cast<thread_state*>(thread_state_address());
+}
+
+/// Passes a checkpoint if the monitor has asked for one. The runtime does so after it has run the
+/// program's code, which may have come back without its P.
+[[gnu::always_inline]] inline void answer_monitor() {
+  // The monitor's barrier orders the stores before this against the load; see requests.cpp.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (this_thread().attention.load(std::memory_order_relaxed)) [[unlikely]] {
+    weft_checkpoint();
+  }
+}
+
+/// Calls a function that may block and that leaves nothing in the thread. A foreign one is called
+/// through the gate, so that the P can be handed off; the runtime's direct calls keep the P. The
+/// thread is the same afterwards.
+template <typename Function, typename... Arguments>
+auto call_blocking(Function* function, Arguments... arguments) {
+  struct while_tied {
+    bool before = std::exchange(this_thread().tied, true);
+    ~while_tied() {
+      answer_monitor();
+      this_thread().tied = before;
+    }
+  } const scope;
+  Function* volatile unknown_target = function;
+  return unknown_target(arguments...);
+}
+
+}  // namespace weft::detail

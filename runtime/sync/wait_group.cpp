@@ -1,0 +1,72 @@
+// A waiter may destroy the group the moment that it sees zero. So the count reaches zero either in
+// a last touch of the group, when nobody waits, or under the lock, before anybody is woken.
+
+#include "sync/wait_group.hpp"
+
+#include <utility>
+
+#include "sync/waiting.hpp"
+
+namespace weft {
+
+struct wait_group_internals {
+  static constexpr std::int64_t has_waiters = 1;
+
+  static std::int64_t changed(std::int64_t state, std::ptrdiff_t change) {
+    std::int64_t result = 0;
+    if (__builtin_mul_overflow(change, 2, &result) ||
+        __builtin_add_overflow(result, state, &result)) {
+      detail::fatal("wait_group: the count overflowed");
+    }
+    if (result < 0)
+      detail::fatal("wait_group: negative count; done() was called more often than add()");
+    return result;
+  }
+
+  static void add(wait_group& group, std::ptrdiff_t change) {
+    std::int64_t state = group.state_.load(std::memory_order_relaxed);
+    for (;;) {
+      const std::int64_t wanted = changed(state, change);
+      if (wanted == has_waiters) {
+        if (release_waiters(group, state)) return;
+      } else if (group.state_.compare_exchange_weak(state, wanted, std::memory_order_acq_rel)) {
+        return;
+      }
+    }
+  }
+
+  /// False, with `state` updated, if the count has changed meanwhile.
+  [[gnu::noinline]] static bool release_waiters(wait_group& group, std::int64_t& state) {
+    detail::acquire(group.lock_);
+    const bool reached_zero = group.state_.compare_exchange_strong(state, 0);
+    const detail::waiter_list woken =
+        reached_zero ? std::exchange(group.waiters_, {}) : detail::waiter_list{};
+    detail::release(group.lock_);
+    detail::wake_all(woken);
+    return reached_zero;
+  }
+
+  static void wait(wait_group& group) {
+    std::int64_t state = group.state_.load(std::memory_order_acquire);
+    if (state == 0) return;
+    detail::acquire(group.lock_);
+    while (state != 0 && !group.state_.compare_exchange_weak(state, state | has_waiters)) {
+    }
+    if (state == 0) {
+      detail::release(group.lock_);
+      return;
+    }
+    detail::waiter self;
+    detail::wait_in(group.waiters_, self, group.lock_);
+  }
+};
+
+void wait_group::add(std::ptrdiff_t change) noexcept { wait_group_internals::add(*this, change); }
+
+void wait_group::wait() noexcept { wait_group_internals::wait(*this); }
+
+void detail::add_to_group(wait_group& group, std::ptrdiff_t change) {
+  wait_group_internals::add(group, change);
+}
+
+}  // namespace weft
