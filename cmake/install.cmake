@@ -1,9 +1,5 @@
 # The installed layout is fixed, and every file finds the others relative to itself.
 
-if(NOT TARGET weft)
-  return()
-endif()
-
 include(CMakePackageConfigHelpers)
 
 install(TARGETS weft weft-shared weft-instrument EXPORT weft ARCHIVE DESTINATION lib

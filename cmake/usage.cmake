@@ -1,9 +1,5 @@
 # What a target gets by linking weft::weft or weft::shared.
 
-if(NOT TARGET weft)
-  return()
-endif()
-
 add_library(weft::weft ALIAS weft)
 add_library(weft::shared ALIAS weft-shared)
 set_target_properties(weft-shared PROPERTIES EXPORT_NAME shared)
