@@ -37,11 +37,13 @@ target_precompile_headers(weft-plugin-objects PRIVATE
 weft_enable_warnings(weft-plugin-objects)
 
 # With weak references the plugin loads into any Clang, and version_check.cpp can say what is wrong.
+# LLVM's objcopy would weaken only definitions.
+find_program(WEFT_GNU_OBJCOPY objcopy REQUIRED)
 set(weakened "${CMAKE_CURRENT_BINARY_DIR}/weft-plugin.o")
 add_custom_command(
   OUTPUT "${weakened}"
   COMMAND "${CMAKE_CXX_COMPILER}" -r -o "${weakened}" "$<TARGET_OBJECTS:weft-plugin-objects>"
-  COMMAND "${weft_llvm_tools}/llvm-objcopy" --weaken "${weakened}"
+  COMMAND "${WEFT_GNU_OBJCOPY}" --weaken "${weakened}"
   DEPENDS weft-plugin-objects "$<TARGET_OBJECTS:weft-plugin-objects>"
   COMMAND_EXPAND_LISTS VERBATIM)
 

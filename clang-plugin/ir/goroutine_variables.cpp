@@ -5,7 +5,8 @@
 // see a second variable, so each kind of sharing is made to fail instead:
 //
 //   inline and template variables   at link time: the name is taken by a symbol that is not
-//                                   thread-local, which a foreign copy clashes with.
+//                                   thread-local, which a foreign copy clashes with. The runtime
+//                                   looks for a copy in a shared library.
 //   other exported variables        at run time: foreign C++ calls the variable's initialiser
 //                                   before each use, and that name is given to a trap.
 
@@ -64,7 +65,7 @@ llvm::GlobalVariable* describe(llvm::GlobalVariable& variable) {
           ? null
           : private_constant(variable, image),
       accessor,
-      is_exported(variable) ? name_of(variable) : null,
+      variable.hasLocalLinkage() ? null : name_of(variable),
       is_exported(variable) ? module_handle(module) : null,
   });
   auto* descriptor = new llvm::GlobalVariable(

@@ -3,6 +3,7 @@
 
 #include "process/locals.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -48,13 +49,6 @@ local_storage& add_storage(goroutine& owner, std::size_t size, std::size_t align
   return storage;
 }
 
-std::uint64_t index_of(abi::local_descriptor& variable) {
-  const std::atomic_ref index(variable.index);
-  std::uint64_t unassigned = 0;
-  if (index.load() == 0) index.compare_exchange_strong(unassigned, next_index++);
-  return index.load();
-}
-
 void*& table_entry(goroutine& owner, std::uint64_t index) {
   travelling_state& current = this_thread().travelling;
   if (index >= current.local_count) {
@@ -72,9 +66,27 @@ void*& table_entry(goroutine& owner, std::uint64_t index) {
 [[noreturn]] void refuse_foreign_use(const char* name) {
   fatal(
       "the thread_local %s is defined in managed code, so each goroutine has its own, but foreign "
-      "code has used the thread's; mark it [[weft::per_thread]], or build that code with the "
-      "plugin",
+      "code uses the thread's; mark it [[weft::per_thread]], include its header with -isystem, or "
+      "build that code with the plugin",
       name);
+}
+
+/// A managed module does not export an inline variable, so any that the loader knows is foreign.
+void refuse_foreign_copy(const char* name) {
+  if (call_blocking(dlsym, RTLD_DEFAULT, name) != nullptr) refuse_foreign_use(name);
+  call_blocking(dlerror);
+}
+
+std::uint64_t index_of(abi::local_descriptor& variable) {
+  const std::atomic_ref index(variable.index);
+  if (index.load() != 0) return index.load();
+  if (variable.name != nullptr && variable.module == nullptr &&
+      !this_thread().is_on_signal_stack(stack_pointer())) {
+    refuse_foreign_copy(variable.name);
+  }
+  std::uint64_t unassigned = 0;
+  index.compare_exchange_strong(unassigned, next_index++);
+  return index.load();
 }
 
 /// Foreign C has no initialiser to call, so nothing traps its use of a variable. But if it wrote,
@@ -86,7 +98,7 @@ void check_thread_copy(const abi::local_descriptor& variable) {
           ? std::memcmp(copy, variable.image, variable.size) == 0
           : std::all_of(copy, copy + variable.size, [](char byte) { return byte == 0; });
   if (!untouched && !this_thread().own_machine->used_thread_copies) {
-    refuse_foreign_use(variable.exported_name);
+    refuse_foreign_use(variable.name);
   }
 }
 
@@ -149,7 +161,7 @@ WEFT_API __attribute__((preserve_most)) void* WEFT_ABI_SYMBOL(local_address)(
   void*& entry = table_entry(owner, index_of(*variable));
   if (entry != nullptr) return entry;
   local_storage& storage = add_storage(owner, variable->size, variable->alignment);
-  if (variable->exported_name != nullptr) {
+  if (variable->module != nullptr) {
     keep_loaded(variable->module);
     storage.variable = variable;
   }

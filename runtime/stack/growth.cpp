@@ -28,6 +28,9 @@ namespace {
 /// Callbacks nest, and each takes a segment, so these do not double.
 constexpr std::size_t callback_segment_size = 8192;
 
+/// What a callback must leave of the system stack, for the foreign calls that it makes.
+constexpr std::size_t least_system_stack = std::size_t{256} << 10U;
+
 /// Enough for what the growth frame keeps below its frame pointer.
 constexpr std::uintptr_t growth_frame_below = 32;
 
@@ -79,6 +82,10 @@ void abandon_callbacks(thread_state& thread, std::uintptr_t frame) {
 
 segment& begin_callback(thread_state& thread, const growth_frame& frame) {
   abandon_callbacks(thread, address_of(&frame));
+  if (address_of(&frame) < thread.system_stack_begin + least_system_stack) {
+    fatal("stack overflow: callbacks from foreign code have used up the OS thread's %zu bytes",
+          thread.system_stack_end - thread.system_stack_begin);
+  }
   const bool was_foreign = is_foreign(thread.mode.load(std::memory_order_relaxed));
   set_mode(thread, false);
   segment& stack = provide_spare(*thread.travelling.stack, room_for(frame), callback_segment_size);

@@ -116,9 +116,10 @@ struct local_descriptor {
   const void* image;
   /// Gives the copy that the calling OS thread uses outside goroutines.
   void* (*thread_address)();
-  /// The variable's symbol if foreign code could link to that copy, otherwise null.
-  const char* exported_name;
-  /// The defining module's `__dso_handle`, if there is an exported name.
+  /// The variable's symbol, unless it is private to its file.
+  const char* name;
+  /// If foreign code can link to the thread's copy, the defining module's `__dso_handle`. Null for
+  /// an inline or template variable, of which foreign code would have a copy of its own.
   void* module;
 };
 
