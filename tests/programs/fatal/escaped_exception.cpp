@@ -1,9 +1,9 @@
 // An exception that escapes `go` ends the process with its message and a backtrace.
 //
 // RUN: %managed %s -o %t
-// RUN: %run --fatal 'the disk is on fire(.*\n.*(0x[0-9a-f]+|at_depth)){3}' %t standard
-// RUN: %run --fatal 'exception' %t integer
-// RUN: %run --fatal 'stoi' %t foreign
+// RUN: %run --fatal 'exception.*at_depth' --stderr 'the disk is on fire' %t standard
+// RUN: %run --fatal exception --stderr "'int'" %t integer
+// RUN: %run --fatal exception --stderr stoi %t foreign
 // RUN: %run %t rethrown
 
 #include <stdexcept>

@@ -7,7 +7,9 @@
 // RUN: %{refused} go-in-goroutine
 // RUN: %{refused} sleep-in-goroutine
 // RUN: %{refused} recv-in-goroutine
-// RUN: %{refused} return-in-goroutine
+//
+// A child that makes no such call ends with its goroutine, as it would with its thread.
+// RUN: %run %t return-in-goroutine
 
 #include <sys/wait.h>
 

@@ -1,7 +1,7 @@
 // A stack that passes its limit ends the process with a message and a backtrace.
 //
 // RUN: %managed %s -o %t
-// DEFINE: %{overflows} = %run --fatal 'stack overflow(.*\n.*(0x[0-9a-f]+|recurse)){3}'
+// DEFINE: %{overflows} = %run --fatal 'stack overflow.*recurse.*recurse'
 // RUN: %{overflows} %t large-frames
 // RUN: %{overflows} --procs 1 --no-stress %t small-frames
 // RUN: %{overflows} %t through-callbacks

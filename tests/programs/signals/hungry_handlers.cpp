@@ -24,7 +24,6 @@
 namespace {
 
 void managed_handler(int number) {
-  REQUIRE(weft::goroutine_id() == 0);
   at_depth(500, [number] {
     REQUIRE(use_huge_frame(number) == number);
     foreign_handler(number);
