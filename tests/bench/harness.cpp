@@ -22,8 +22,7 @@ int run_named(int argc, char** argv, std::initializer_list<workload> workloads, 
     std::cerr << '\n';
     return 2;
   }
-  result outcome{};
-  run([&] { outcome = found->second(); });
+  const result outcome = run(found->second);
   std::cout << std::fixed << outcome.figure << ' ' << outcome.checksum << '\n' << std::flush;
   return 0;
 }

@@ -5,7 +5,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <string_view>
 #include <utility>
@@ -17,10 +16,12 @@ struct result {
   std::uint64_t checksum;
 };
 
-using workload = std::pair<std::string_view, result (*)()>;
+using job = result (*)();
+using workload = std::pair<std::string_view, job>;
 
-/// Calls its argument in the place under test (a goroutine, a fiber, a thread), and waits for it.
-using host = void (*)(const std::function<void()>&);
+/// Runs a job in the place under test (a goroutine, a fiber, a thread), and waits for it. No frame
+/// of the harness may come between: it is foreign code, whose callbacks keep their OS thread.
+using host = result (*)(job);
 
 /// The body of `main`.
 int run_named(int argc, char** argv, std::initializer_list<workload> workloads, host run);

@@ -1,7 +1,6 @@
 // Runs one ordinary workload: in a goroutine when built with Weft, and otherwise on a new thread.
 // Both processes then have several threads, which malloc and shared_ptr would otherwise notice.
 #include <cstdint>
-#include <functional>
 
 #ifdef BENCH_IN_GOROUTINE
 #include <weft/weft.hpp>
@@ -14,18 +13,20 @@
 
 namespace {
 
-void run_in_background(const std::function<void()>& body) {
+bench::result run_in_background(bench::job body) {
+  bench::result outcome{};
 #ifdef BENCH_IN_GOROUTINE
   weft::wait_group running;
   running.add(1);
   weft::go([&] {
-    body();
+    outcome = body();
     running.done();
   });
   running.wait();
 #else
-  std::thread(body).join();
+  std::thread([&] { outcome = body(); }).join();
 #endif
+  return outcome;
 }
 
 template <std::uint64_t (*Work)()>

@@ -13,8 +13,6 @@
 #include <boost/fiber/future.hpp>
 #include <boost/fiber/operations.hpp>
 
-#include "harness.hpp"
-
 namespace bench {
 namespace {
 
@@ -74,7 +72,7 @@ void per_thread_stacks::deallocate(boost::context::stack_context& stack) noexcep
   next_free(stack.sp) = std::exchange(free_stacks, stack.sp);
 }
 
-void run_on_fiber_threads(const std::function<void()>& body) {
+result run_on_fiber_threads(job body) {
   const unsigned threads = processor_count("FIBER_THREADS");
   if (chooses("FIBER_LAUNCH", "dispatch", "post")) launch_policy = fibers::launch::post;
   if (threads > 1) {
@@ -90,7 +88,10 @@ void run_on_fiber_threads(const std::function<void()>& body) {
     join_scheduler(threads);
     ready.arrive_and_wait();
   }
-  fibers::fiber(body).join();  // Unlike a thread's main fiber, this one may change threads.
+  // Unlike a thread's main fiber, a new one may change threads.
+  result outcome{};
+  fibers::fiber([&] { outcome = body(); }).join();
+  return outcome;
 }
 
 }  // namespace bench

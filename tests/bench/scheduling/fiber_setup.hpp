@@ -6,13 +6,14 @@
 //   FIBER_LAUNCH     dispatch (the default) runs a new fiber at once; post queues it
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <utility>
 
 #include <boost/context/stack_context.hpp>
 #include <boost/fiber/fiber.hpp>
 #include <boost/fiber/policy.hpp>
+
+#include "harness.hpp"
 
 namespace bench {
 
@@ -27,7 +28,7 @@ struct per_thread_stacks {
 inline boost::fibers::launch launch_policy = boost::fibers::launch::dispatch;
 
 /// Runs `body` in a fiber, and waits. The other threads run until the process ends.
-void run_on_fiber_threads(const std::function<void()>& body);
+result run_on_fiber_threads(job body);
 
 template <typename Body>
 void start_fiber(Body body) {

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstdint>
 #include <ctime>
-#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -193,7 +192,7 @@ result lateness() {
     while (!stop.load(std::memory_order_relaxed)) {
     }
   };
-  spinning.add(static_cast<int>(hog_count));
+  spinning.add(hog_count);
   start(hogs, hog_count, hog);
   spinning.wait();
 
@@ -236,5 +235,5 @@ int main(int argc, char** argv) {
                            {"recursion", bench::recursion},
                            {"lateness", bench::lateness},
                            {"blocking", bench::blocking}},
-                          [](const std::function<void()>& body) { weft::run(body); });
+                          [](bench::job body) { return weft::run(body); });
 }
