@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 std::atomic<std::uint64_t> turns;
 
-// No calls, so no stack checks: only a signal can stop this loop.
+// The loop calls nothing, so it never meets a stack check: only a signal can stop it.
 void busy_loop() {
   for (;;) turns.fetch_add(1, std::memory_order_relaxed);
 }
