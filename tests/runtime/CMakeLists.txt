@@ -14,6 +14,7 @@ foreach(level IN ITEMS O0 O2)
     ${target}
     $<TARGET_OBJECTS:weft-test-foreign>
     chan_test.cpp
+    convention_test.cpp
     exception_test.cpp
     foreign_call_test.cpp
     frame_test.cpp

@@ -161,6 +161,18 @@ GOROUTINE_TEST_ON(chan, a_refused_value_stays_with_its_sender, 1) {
   EXPECT_NE(value, nullptr);
 }
 
+GOROUTINE_TEST_ON(chan, a_refused_value_whose_move_may_throw_stays_with_its_sender, 1) {
+  struct record {
+    const std::string key = "key";  // Is copied by a move, and forbids assignment.
+    std::unique_ptr<int> payload = std::make_unique<int>(1);
+  };
+  const weft::chan<record> channel;
+  record value;
+  const auto offer = [&] { return channel.try_send(std::move(value)); };
+  EXPECT_FALSE(offer());
+  EXPECT_NE(value.payload, nullptr);
+}
+
 GOROUTINE_TEST(chan, constructs_and_destroys_exactly) {
   for (const int capacity : capacities) {
     census objects;
@@ -209,6 +221,7 @@ void expect_elements_arrive_intact() {
     explicit element(int fill) { bytes.fill(fill); }
     element(const element& other)
         : bytes(other.bytes), always_aligned(other.always_aligned && is_aligned(this)) {}
+    element& operator=(const element&) = delete;
   };
   for (const int capacity : capacities) {
     const weft::chan<element> channel(capacity);

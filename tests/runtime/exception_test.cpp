@@ -184,6 +184,7 @@ GOROUTINE_TEST(exceptions, the_destructor_of_an_exception_may_block) {
 
 GOROUTINE_TEST(exceptions, foreign_code_may_catch_them) {
   struct throwing_buffer : std::streambuf {
+   protected:
     int overflow(int /*character*/) override {
       at_depth(20, [] { throw failure{}; });
       return 0;

@@ -1,18 +1,12 @@
-// Unusual frames and calling conventions, each swept across the edges of stack segments.
+// Unusual frames and ways of leaving them, each swept across the edges of stack segments.
 #include <alloca.h>
-#include <immintrin.h>
 
 #include <array>
-#include <complex>
 #include <coroutine>
 #include <csetjmp>
-#include <cstdarg>
-#include <cstdio>
 #include <cstring>
 #include <string_view>
-#include <utility>
 
-#include "foreign.hpp"
 #include "support.hpp"
 
 namespace weft_test {
@@ -27,112 +21,6 @@ testing::AssertionResult stack_stays_bounded(
   weft::run([&] { body([&] { most.record(static_cast<long>(weft::stats().stack_bytes)); }); });
   if (most.get() > 0 && most.get() - before < bound) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "stacks went from " << before << " to " << most.get();
-}
-
-template <class... Arguments>
-[[gnu::noinline]] long digest_by_value(Arguments... arguments) {
-  std::array<char, 600> forces_growth{};
-  opaque(&forces_growth);
-  return foreign::digest(arguments...);
-}
-
-[[gnu::noinline]] long digest_variadic(int triples, ...) {
-  std::va_list arguments;
-  std::va_list again;
-  va_start(arguments, triples);
-  va_copy(again, arguments);
-  const long first = foreign::digest_list(triples, arguments);
-  weft::yield();
-  const long second = foreign::digest_list(triples, again);
-  va_end(again);
-  va_end(arguments);
-  return first == second ? first : -1;
-}
-
-// The expected digests come from calls that foreign code makes to itself.
-GOROUTINE_TEST(frames, stack_arguments_pass_between_both_kinds_of_code) {
-  const long expected = foreign::call_mixed(foreign::digest_mixed);
-  EXPECT_TRUE(holds_at_every_depth([&] {
-    foreign::mixed_signature* const managed = digest_by_value;
-    return foreign::pass_mixed(managed) == expected &&
-           foreign::pass_mixed(opaque(managed)) == expected &&
-           foreign::pass_mixed(foreign::digest_mixed) == expected &&
-           foreign::pass_mixed(opaque(&foreign::digest_mixed)) == expected &&
-           foreign::call_mixed(managed) == expected;
-  }));
-}
-
-GOROUTINE_TEST(frames, variadic_arguments_pass_between_both_kinds_of_code) {
-  const long expected = foreign::call_variadic(foreign::digest_variadic);
-  EXPECT_TRUE(holds_at_every_depth([&] {
-    return foreign::pass_variadic(digest_variadic) == expected &&
-           foreign::pass_variadic(opaque(&digest_variadic)) == expected &&
-           foreign::pass_variadic(foreign::digest_variadic) == expected &&
-           foreign::pass_variadic(opaque(&foreign::digest_variadic)) == expected &&
-           foreign::call_variadic(digest_variadic) == expected;
-  }));
-}
-
-GOROUTINE_TEST(frames, every_argument_register_survives_growth) {
-  EXPECT_TRUE(holds_at_every_depth([] {
-    const auto pass = [](auto... values) {
-      return opaque(&digest_by_value<decltype(values)...>)(values...) == foreign::digest(values...);
-    };
-    return pass(1, 2, 3, 4, 5, 6, 1.25, 2.25, 3.25, 4.25, 5.25, 6.25, 7.25, 8.25) &&
-           pass(1, 2, 3, 4, 5, 6, 7) && pass(1, 2, 3, 4, 5, 6, 7, 8.5F, 9.5L);
-  }));
-}
-
-[[gnu::format(printf, 2, 3)]] int format_into(std::array<char, 64>& text, const char* format, ...) {
-  std::va_list arguments;
-  va_start(arguments, format);
-  const int length = std::vsnprintf(text.data(), text.size(), format, arguments);
-  va_end(arguments);
-  return length;
-}
-
-GOROUTINE_TEST(frames, a_va_list_can_be_handed_to_libc) {
-  EXPECT_TRUE(holds_at_every_depth([] {
-    std::array<char, 64> text{};
-    format_into(text, "%d %d %d %d %d %s %.1f %.1Lf", 1, 2, 3, 4, 5, "six", 7.5, 8.5L);
-    return std::string_view(text.data()) == "1 2 3 4 5 six 7.5 8.5";
-  }));
-}
-
-template <class Value>
-[[gnu::noinline]] Value echo(Value value) {
-  std::array<char, 600> forces_growth{};
-  opaque(&forces_growth);
-  return *opaque(&value);
-}
-
-template <class Value>
-bool echoes(Value value) {
-  return opaque(&echo<Value>)(value) == value;
-}
-
-GOROUTINE_TEST(frames, every_kind_of_result_survives_the_return) {
-  EXPECT_TRUE(holds_at_every_depth([] {
-    return echoes(std::array{1L, 2L}) && echoes(std::array{1.5, 2.5}) && echoes(3.5L) &&
-           echoes(std::complex(4.5L, 5.5L).__rep()) && echoes(std::array<long, 100>{6, 7}) &&
-           echoes(std::pair(8L, 9.5));
-  }));
-}
-
-[[gnu::noinline, gnu::target("avx2")]] __m256i add_vectors(__m256i left, __m256i right) {
-  std::array<char, 3000> forces_growth;
-  opaque(&forces_growth);
-  return left + right;
-}
-
-[[gnu::target("avx2")]] bool wide_vectors_pass() {
-  const __m256i sum = opaque(&add_vectors)(__m256i{1, 2, 3, 4}, __m256i{10, 20, 30, 40});
-  return sum[0] == 11 && sum[1] == 22 && sum[2] == 33 && sum[3] == 44;
-}
-
-GOROUTINE_TEST(frames, wide_vector_arguments_and_results_survive_growth) {
-  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "this CPU has no AVX2";
-  EXPECT_TRUE(holds_at_every_depth(wide_vectors_pass));
 }
 
 // Fills a block, lets others run, and checks it.
@@ -213,6 +101,34 @@ GOROUTINE_TEST_ON(frames, dynamic_blocks_are_freed_however_their_scope_ends, 1) 
   }));
 }
 
+// The block is made before the jump or throw, and must outlive it; so must one made afterwards.
+[[gnu::noinline]] bool alloca_outlives_a_landing(std::size_t size, bool by_exception) {
+  std::jmp_buf target;
+  const std::function<void()> leave = [&] {
+    if (by_exception) throw failure{};
+    std::longjmp(target, 1);
+  };
+  char* const volatile before = static_cast<char*>(alloca(size));
+  std::memset(before, 'b', size);
+  try {
+    if (setjmp(target) == 0) at_depth(20, leave);
+  } catch (const failure&) {
+    weft::yield();
+  }
+  void* const after = alloca(size);
+  return block_is_usable(after, size) && aligned_local_is_usable<8192>() &&
+         std::string_view(before, size).find_first_not_of('b') == std::string_view::npos;
+}
+
+GOROUTINE_TEST(frames, alloca_beside_a_handler_or_a_jump_target) {
+  for (const bool by_exception : {false, true}) {
+    EXPECT_TRUE(holds_at_every_depth([=] {
+      return alloca_outlives_a_landing(opaque(40), by_exception) &&
+             alloca_outlives_a_landing(opaque(5000), by_exception);
+    }));
+  }
+}
+
 // Jumps back from `frames` down, twice, and then uses the stack again.
 bool longjmp_returns_from(int frames) {
   std::jmp_buf target;
@@ -239,7 +155,18 @@ GOROUTINE_TEST(frames, longjmp_across_segments) {
   }));
 }
 
+GOROUTINE_TEST(frames, siglongjmp_across_segments) {
+  EXPECT_TRUE(holds_at_every_depth([] {
+    sigjmp_buf target;
+    const std::function<void()> jump = [&] { siglongjmp(target, 7); };
+    if (sigsetjmp(target, 1) == 7) return aligned_local_is_usable<512>();
+    at_depth(30, jump);
+    return false;
+  }));
+}
+
 // A lazy task that resumes its awaiter by symmetric transfer.
+// NOLINTBEGIN(readability-convert-member-functions-to-static): the compiler calls them on objects.
 class task {
  public:
   struct promise_type {
@@ -247,25 +174,24 @@ class task {
     std::coroutine_handle<> awaiter = std::noop_coroutine();
 
     struct transfer : std::suspend_always {
-      static std::coroutine_handle<> await_suspend(
-          std::coroutine_handle<promise_type> self) noexcept {
+      std::coroutine_handle<> await_suspend(std::coroutine_handle<promise_type> self) noexcept {
         return self.promise().awaiter;
       }
     };
     task get_return_object() {
       return task(std::coroutine_handle<promise_type>::from_promise(*this));
     }
-    static std::suspend_always initial_suspend() { return {}; }
-    static transfer final_suspend() noexcept { return {}; }
+    std::suspend_always initial_suspend() { return {}; }
+    transfer final_suspend() noexcept { return {}; }
     void return_value(long value) { result = value; }
-    static void unhandled_exception() { throw; }
+    void unhandled_exception() { throw; }
   };
 
   task(const task&) = delete;
   task& operator=(const task&) = delete;
   ~task() { handle_.destroy(); }
 
-  static bool await_ready() { return false; }
+  bool await_ready() { return false; }
   std::coroutine_handle<> await_suspend(std::coroutine_handle<> awaiter) {
     handle_.promise().awaiter = awaiter;
     return handle_;
@@ -281,8 +207,12 @@ class task {
   explicit task(std::coroutine_handle<promise_type> handle) : handle_(handle) {}
   std::coroutine_handle<promise_type> handle_;
 };
+// NOLINTEND(readability-convert-member-functions-to-static)
 
-task one() { co_return echo(1L); }
+task one() {
+  std::array<char, 600> forces_growth{};
+  co_return 1 + opaque(&forces_growth)->back();
+}
 
 task count_by_awaiting(int count, std::function<void()> at_end) {
   long total = 0;

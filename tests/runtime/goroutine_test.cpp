@@ -48,7 +48,7 @@ GOROUTINE_TEST(go, invokes_as_std_thread_does) {
   struct target {
     weft::chan<int> result;
     void member(int value) const { result.send(value); }
-    void operator()() && { result.send(2); }
+    void operator()() const&& { result.send(2); }
     void operator()() const& { result.send(-2); }
   };
   const target object;
@@ -118,8 +118,8 @@ GOROUTINE_TEST(go, a_throwing_copy_reaches_the_caller_and_starts_nothing) {
   group.wait();
   EXPECT_EQ(objects.alive.get(), 0);
   EXPECT_EQ(weft::num_goroutines(), 1U);
-  spin_barrier preemption_is_back(static_cast<int>(weft::max_procs()) + 1);
-  for (int index = 0; index < static_cast<int>(weft::max_procs()); ++index) {
+  spin_barrier preemption_is_back(weft::max_procs() + 1);
+  for (int index = 0; index < weft::max_procs(); ++index) {
     group.go([&] { preemption_is_back.meet(); });
   }
   preemption_is_back.meet();

@@ -1,5 +1,6 @@
 // The standard library's and libc's own locks work in goroutines as they do on threads.
 #include <pthread.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -154,6 +155,31 @@ GOROUTINE_TEST_ON(native_locks, pthread_spin_lock, 1, 2) {
   pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
   expect_exclusion([&] { pthread_spin_lock(&lock); }, [&] { pthread_spin_unlock(&lock); });
   pthread_spin_destroy(&lock);
+}
+
+GOROUTINE_TEST(native_locks, taken_through_a_function_pointer) {
+  std::recursive_mutex mutex;
+  expect_exclusion([&] { opaque (&pthread_mutex_lock)(mutex.native_handle()); },
+                   [&] { opaque (&pthread_mutex_unlock)(mutex.native_handle()); });
+}
+
+GOROUTINE_TEST(native_locks, c11_mutex) {
+  mtx_t mutex;
+  ASSERT_EQ(mtx_init(&mutex, mtx_plain | mtx_recursive), thrd_success);
+  expect_exclusion([&] { mtx_lock(&mutex); }, [&] { mtx_unlock(&mutex); });
+  mtx_destroy(&mutex);
+}
+
+GOROUTINE_TEST(native_locks, a_borrowed_lock_released_inside_another_leaves_that_in_force) {
+  std::recursive_mutex mutex;
+  expect_exclusion(
+      [&] {
+        mutex.lock();
+        std::mutex borrowed;
+        foreign::lock(borrowed);
+        borrowed.unlock();
+      },
+      [&] { mutex.unlock(); });
 }
 
 GOROUTINE_TEST(native_locks, a_lock_that_foreign_code_took_does_not_upset_the_count) {

@@ -2,10 +2,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csetjmp>
 #include <cstring>
-#include <optional>
-#include <vector>
+#include <memory>
+#include <string>
 
 #include "foreign.hpp"
 #include "support.hpp"
@@ -42,7 +43,7 @@ GOROUTINE_TEST_ON(preemption, a_loop_that_makes_calls_yields_at_a_stack_check, 1
 }
 
 GOROUTINE_TEST(preemption, reaches_an_inline_function_that_foreign_code_shares) {
-  const int count = static_cast<int>(weft::max_procs()) + 2;
+  const int count = weft::max_procs() + 2;
   std::atomic<bool> all_arrived = false;
   counter arrived;
   const auto before = weft::stats();
@@ -99,6 +100,17 @@ GOROUTINE_TEST_ON(preemption, a_forgotten_foreign_call_ties_no_thread, 1) {
     barrier.meet();
   });
   EXPECT_LT(held.get(), 10);
+}
+
+GOROUTINE_TEST_ON(preemption, a_loop_inside_inline_assembly_gives_up_its_proc, 1, 2) {
+  EXPECT_TRUE(
+      holds_when_preempted([arrived = std::make_shared<long>()](int index, spin_barrier& barrier) {
+        errno = index;
+        const long everyone = weft::max_procs() + 3;
+        asm volatile("lock incq %0; 1: cmpq %1, %0; jl 1b" : "+m"(*arrived) : "r"(everyone) : "cc");
+        barrier.meet();
+        return errno == index;
+      }));
 }
 
 // The three ways to refuse preemption, each around a callee.
@@ -261,6 +273,33 @@ WEFT_NOSPLIT int sum_nosplit_frames(int levels) {
 
 GOROUTINE_TEST(no_preemption, nosplit_functions_may_recurse_at_any_depth) {
   EXPECT_TRUE(holds_at_every_depth([] { return sum_nosplit_frames(opaque(30)) == 930; }));
+}
+
+WEFT_NOPREEMPT void catch_and_then(const action& thrower, const action& afterwards) {
+  try {
+    thrower();
+  } catch (const failure&) {
+    afterwards();
+  }
+}
+
+WEFT_NOPREEMPT void land_and_then(std::jmp_buf& target, const action& jumper,
+                                  const action& afterwards) {
+  if (setjmp(target) == 0) jumper();
+  afterwards();
+}
+
+GOROUTINE_TEST_ON(no_preemption, goes_on_after_a_landing_in_the_function_itself, 1) {
+  const rival other;
+  int undisturbed = 0;
+  const action observe = [&] { undisturbed += other.ran_while_computing() ? 0 : 1; };
+  catch_and_then([] { in_nosplit([] { throw failure{}; }); }, observe);
+  other.await_step();
+  std::jmp_buf target;
+  const action jump = [&] { std::longjmp(target, 1); };
+  land_and_then(target, [&] { in_nosplit(jump); }, observe);
+  other.await_step();
+  EXPECT_EQ(undisturbed, 2);
 }
 
 THREAD_TEST_ON(no_preemption, is_harmless_on_a_plain_thread, 1) {

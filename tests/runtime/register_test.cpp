@@ -30,7 +30,7 @@ void expect_survival(probe holds) {
       return held;
     })) << (keep_thread ? "keeping the thread" : "switching in user space");
   }
-  EXPECT_GT(weft::stats().async_preemptions, before);
+  EXPECT_GE(weft::stats().async_preemptions, before + (2 * rounds));
 }
 
 template <std::size_t Count>
@@ -61,9 +61,11 @@ bool arithmetic_flags_hold(std::uint64_t seed, spin_barrier& barrier) {
   const long ticket = barrier.arrive();
   while (!barrier.is_open(ticket)) {
     unsigned word = flags | overflow;
-    asm volatile("add $0x7f, %%al; sahf" : "+a"(word) : : "cc");
+    asm volatile("add $0x7f, %%al" : "+a"(word) : : "cc");
+    asm volatile("sahf" : : "a"(word) : "cc");
     asm volatile("pause");
-    asm volatile("lahf; seto %%al" : "=a"(word));
+    asm volatile("lahf" : "=a"(word));
+    asm volatile("seto %%al" : "+a"(word));
     held = held && (word & (sign_zero_adjust_parity_carry | 1)) == (flags | overflow);
   }
   return held;
@@ -79,7 +81,8 @@ bool direction_flag_holds(std::uint64_t seed, spin_barrier& barrier) {
     const char* cursor = start + 1;
     if (backwards) asm volatile("std");
     asm volatile("pause");
-    asm volatile("lodsb; cld" : "+S"(cursor) : : "rax", "memory");
+    asm volatile("lodsb" : "+S"(cursor) : : "rax", "memory");
+    asm volatile("cld");
     held = held && cursor == (backwards ? start : start + 2);
   }
   return held;

@@ -33,7 +33,7 @@ class occupancy {
 };
 
 GOROUTINE_TEST(scheduler, runs_exactly_max_procs_goroutines_at_once) {
-  const int procs = static_cast<int>(weft::max_procs());
+  const int procs = weft::max_procs();
   spin_barrier all_running(procs);
   crowd(procs, [&](int) {
     const weft::no_preempt hold;
@@ -180,7 +180,7 @@ THREAD_TEST_ON(scheduler, set_max_procs_takes_effect_while_goroutines_run, 2) {
   });
   for (const int procs : {1, 8, 3, 1, 2, 16, 1}) {
     weft::set_max_procs(procs);
-    EXPECT_EQ(static_cast<int>(weft::max_procs()), procs);
+    EXPECT_EQ(weft::max_procs(), procs);
     occupancy running;
     crowd(30, [&](int) { running.visit(); });
     EXPECT_LE(running.most(), procs);
@@ -201,7 +201,23 @@ GOROUTINE_TEST_ON(scheduler, goroutines_may_resize_at_the_same_time, 8) {
   });
   EXPECT_EQ(resized.get(), 60);
   weft::set_max_procs(3);
-  EXPECT_EQ(static_cast<int>(weft::max_procs()), 3);
+  EXPECT_EQ(weft::max_procs(), 3);
+}
+
+GOROUTINE_TEST_ON(scheduler, resizing_works_from_a_goroutine_tied_to_its_thread, 8) {
+  const auto shrink_and_grow = [] {
+    const pid_t thread = gettid();
+    for (const int procs : {1, 8, 2, 8}) weft::set_max_procs(procs);
+    EXPECT_EQ(gettid(), thread);
+  };
+  crowd(6, [&](int index) {
+    if (index % 2 == 0) {
+      foreign::call(shrink_and_grow);
+    } else {
+      const weft::thread_pin pin;
+      shrink_and_grow();
+    }
+  });
 }
 
 GOROUTINE_TEST_ON(scheduler, a_raw_read_does_not_stop_its_writer, 1) {
@@ -224,7 +240,7 @@ GOROUTINE_TEST_ON(scheduler, a_raw_read_does_not_stop_its_writer, 1) {
 }
 
 GOROUTINE_TEST(scheduler, a_foreign_loop_gives_up_its_proc) {
-  const int count = static_cast<int>(weft::max_procs()) + 2;
+  const int count = weft::max_procs() + 2;
   std::atomic<bool> all_arrived = false;
   counter arrived;
   crowd(count, [&](int) {
@@ -242,7 +258,7 @@ GOROUTINE_TEST_ON(scheduler, returning_from_a_blocking_call_needs_a_proc, 1, 2) 
       running.visit();
     }
   });
-  EXPECT_LE(running.most(), static_cast<long>(weft::max_procs()));
+  EXPECT_LE(running.most(), weft::max_procs());
 }
 
 // Returns only once `count` threads have been blocked in foreign code together.
@@ -255,7 +271,7 @@ void block_together(int count) {
 
 THREAD_TEST_ON(scheduler, threads_are_capped_and_then_retire, 2) {
   const long limit = std::max(thread_count(), 64L);
-  weft::set_max_threads(limit);
+  weft::set_max_threads(static_cast<int>(limit));
   const int count = scaled(20'000);
   peak threads;
   counter finished;

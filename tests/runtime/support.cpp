@@ -80,8 +80,7 @@ testing::AssertionResult verdict(long wrong, int total) {
 }  // namespace
 
 bool register_test(const char* suite, const char* name, host where,
-                   std::initializer_list<int> procs, void (*body)(), const char* file,
-                   int line) noexcept {
+                   std::initializer_list<int> procs, void (*body)(), const char* file, int line) {
   for (const int count : procs) {
     const std::string full_name = std::string(name) + "/" + std::to_string(count) + "P";
     testing::RegisterTest(suite, full_name.c_str(), nullptr, nullptr, file, line,
@@ -119,7 +118,7 @@ void crowd(int count, const std::function<void(int)>& body) {
 }
 
 testing::AssertionResult holds_when_preempted(const std::function<bool(int, spin_barrier&)>& body) {
-  const int count = static_cast<int>(weft::max_procs()) + 3;
+  const int count = weft::max_procs() + 3;
   spin_barrier barrier(count);
   counter wrong;
   crowd(count, [&](int index) { wrong.add_if(!body(index, barrier)); });

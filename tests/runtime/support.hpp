@@ -36,8 +36,7 @@ using std::chrono::steady_clock;
 enum class host : std::uint8_t { goroutine, plain_thread };
 
 bool register_test(const char* suite, const char* name, host where,
-                   std::initializer_list<int> procs, void (*body)(), const char* file,
-                   int line) noexcept;
+                   std::initializer_list<int> procs, void (*body)(), const char* file, int line);
 
 // Whether WEFT_DEBUG asks for stress mode, where everything is much slower.
 bool under_stress();

@@ -179,7 +179,7 @@ GOROUTINE_TEST_ON(thread_locals, a_throwing_initialiser_is_tried_again, 1) {
 }
 
 GOROUTINE_TEST(thread_locals, a_destructor_is_preempted) {
-  const int count = static_cast<int>(weft::max_procs()) + 2;
+  const int count = weft::max_procs() + 2;
   spin_barrier barrier(count);
   counter destroyed;
   crowd(count, [&](int) {

@@ -12,7 +12,7 @@ WEFT_PER_THREAD extern thread_local int external_per_thread;
 inline thread_local int inline_number = 12;
 
 template <class Value>
-thread_local Value templated = Value(13);
+thread_local Value templated = 13;
 
 inline int& local_of_inline_function() {
   thread_local int number = 14;

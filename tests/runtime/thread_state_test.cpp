@@ -1,14 +1,12 @@
 // State that travels with the goroutine (errno, rounding, thread id), and thread_pin for the rest.
 #include <pthread.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cfenv>
-#include <clocale>
 #include <cstdlib>
-#include <mutex>
 #include <set>
 #include <thread>
 #include <vector>
@@ -106,14 +104,45 @@ THREAD_TEST(thread_state, a_new_goroutine_inherits_the_rounding_mode) {
   std::fesetround(FE_TONEAREST);
 }
 
+GOROUTINE_TEST(thread_state, flushing_to_zero_is_the_goroutines_own) {
+  counter wrong;
+  crowd(12, [&](int index) {
+    const unsigned mode = index % 2 == 0 ? _MM_FLUSH_ZERO_ON : _MM_FLUSH_ZERO_OFF;
+    wrong.add_if(_MM_GET_FLUSH_ZERO_MODE() != _MM_FLUSH_ZERO_OFF);
+    _MM_SET_FLUSH_ZERO_MODE(mode);
+    block_and_migrate();
+    wrong.add_if(_MM_GET_FLUSH_ZERO_MODE() != mode);
+  });
+  EXPECT_EQ(wrong.get(), 0);
+}
+
+// Divides by zero or not, and later asks which it was.
+template <class Real>
+bool remembers_division(bool by_zero, const std::function<void()>& let_others_run) {
+  std::feclearexcept(FE_ALL_EXCEPT);
+  const volatile Real divisor = by_zero ? 0 : 1;
+  const volatile Real quotient = 1 / divisor;
+  let_others_run();
+  return quotient > 0 && (std::fetestexcept(FE_DIVBYZERO) != 0) == by_zero;
+}
+
 GOROUTINE_TEST(thread_state, floating_point_flags_are_kept_through_preemption) {
-  EXPECT_TRUE(holds_when_preempted([](int index, spin_barrier& barrier) {
-    std::feclearexcept(FE_ALL_EXCEPT);
-    const volatile double divisor = index % 2;
-    const volatile double quotient = 1 / divisor;
-    barrier.meet();
-    return quotient > 0 && (std::fetestexcept(FE_DIVBYZERO) != 0) == (index % 2 == 0);
-  }));
+  for (const auto remembers : {remembers_division<double>, remembers_division<long double>}) {
+    EXPECT_TRUE(holds_when_preempted([=](int index, spin_barrier& barrier) {
+      return remembers(index % 2 == 0, [&] { barrier.meet(); });
+    }));
+  }
+}
+
+GOROUTINE_TEST(thread_state, floating_point_flags_are_kept_through_blocking) {
+  counter wrong_in_sse;
+  counter wrong_in_x87;
+  crowd(12, [&](int index) {
+    wrong_in_sse.add_if(!remembers_division<double>(index % 2 == 0, block_and_migrate));
+    wrong_in_x87.add_if(!remembers_division<long double>(index % 2 == 0, block_and_migrate));
+  });
+  EXPECT_EQ(wrong_in_sse.get(), 0);
+  EXPECT_EQ(wrong_in_x87.get(), 0);
 }
 
 THREAD_TEST(thread_state, get_id_is_stable_and_distinct) {
