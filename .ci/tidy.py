@@ -25,9 +25,12 @@ def flags_from_cmake(build: Path) -> dict[Path, list[str]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         # CMake ends each command with "-o OBJECT -c SOURCE".
         words = shlex.split(entry["command"])[1:-4]
-        flags.setdefault(
-            Path(entry["file"]).resolve(), [w for w in words if not PLUGIN_FLAG.match(w)]
-        )
+        if "-include-pch" in words:
+            # "-Xclang -include-pch -Xclang FILE" names a file that may not be built yet.
+            position = words.index("-include-pch")
+            del words[position - 1 : position + 3]
+        kept = [word for word in words if not PLUGIN_FLAG.match(word)]
+        flags.setdefault(Path(entry["file"]).resolve(), kept)
     return flags
 
 
