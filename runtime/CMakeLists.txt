@@ -41,6 +41,7 @@ add_library(weft-objects OBJECT
   process/lifetime.cpp
   process/locals.cpp
   process/settings.cpp
+  process/signal_channels.cpp
   process/signals.cpp
   process/single_copy.cpp
   sched/control.cpp
@@ -52,8 +53,13 @@ add_library(weft-objects OBJECT
   sched/processor.cpp
   sched/scheduler.cpp
   sched/work.cpp
+  sync/blocked_call.cpp
   sync/channel.cpp
+  sync/condition_variable.cpp
+  sync/mutex.cpp
   sync/native_locks.cpp
+  sync/select.cpp
+  sync/semaphore.cpp
   sync/turnstile.cpp
   sync/wait_group.cpp
   sync/waiting.cpp

@@ -6,11 +6,12 @@
 //
 //   inline and template variables   at link time: the name is taken by a symbol that is not
 //                                   thread-local, which a foreign copy clashes with. The runtime
-//                                   looks for a copy in a shared library.
+//                                   looks for one in a shared library as the module loads.
 //   other exported variables        at run time: foreign C++ calls the variable's initialiser
 //                                   before each use, and that name is given to a trap.
 
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "ir/steps.hpp"
 #include "ir/thread_locals.hpp"
@@ -23,6 +24,10 @@ bool is_defined_by_every_user(const llvm::GlobalVariable& variable) {
   return variable.hasLinkOnceODRLinkage() || variable.hasWeakODRLinkage();
 }
 
+bool is_per_goroutine(const llvm::GlobalVariable& variable) {
+  return !is_per_thread(variable) && !variable.isDeclarationForLinker();
+}
+
 bool is_exported(const llvm::GlobalVariable& variable) {
   return !variable.hasLocalLinkage() && !is_defined_by_every_user(variable);
 }
@@ -30,20 +35,13 @@ bool is_exported(const llvm::GlobalVariable& variable) {
 llvm::Constant* private_constant(llvm::GlobalVariable& owner, llvm::Constant* value) {
   auto* constant = new llvm::GlobalVariable(*owner.getParent(), value->getType(), true,
                                             llvm::GlobalValue::PrivateLinkage, value);
-  constant->setComdat(owner.getComdat());
+  if (is_defined_by_every_user(owner)) constant->setComdat(owner.getComdat());
   return constant;
 }
 
 llvm::Constant* name_of(llvm::GlobalVariable& variable) {
   return private_constant(
       variable, llvm::ConstantDataArray::getString(variable.getContext(), variable.getName()));
-}
-
-llvm::Constant* module_handle(llvm::Module& module) {
-  llvm::GlobalVariable* handle =
-      module.getOrInsertGlobal("__dso_handle", llvm::Type::getInt8Ty(module.getContext()));
-  handle->setVisibility(llvm::GlobalValue::HiddenVisibility);
-  return handle;
 }
 
 /// Emits an abi::local_descriptor.
@@ -65,8 +63,7 @@ llvm::GlobalVariable* describe(llvm::GlobalVariable& variable) {
           ? null
           : private_constant(variable, image),
       accessor,
-      variable.hasLocalLinkage() ? null : name_of(variable),
-      is_exported(variable) ? module_handle(module) : null,
+      is_exported(variable) ? name_of(variable) : null,
   });
   auto* descriptor = new llvm::GlobalVariable(
       module, fields->getType(), false, variable.getLinkage(), fields, descriptor_name(variable));
@@ -95,8 +92,22 @@ void trap_foreign_use(llvm::GlobalVariable& variable) {
   builder.CreateRetVoid();
 }
 
+void look_for_copies_at_load(llvm::GlobalVariable& variable, llvm::GlobalVariable& descriptor) {
+  llvm::Module& module = *variable.getParent();
+  llvm::Function* check =
+      make_helper(module, variable.getName() + ".weft_check",
+                  llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), false));
+  check->setComdat(variable.getComdat());
+  runtime_builder builder(&check->getEntryBlock());
+  builder.call_runtime(abi::symbol::refuse_foreign_copy, builder.getVoidTy(), {name_of(variable)});
+  builder.CreateRetVoid();
+  constexpr int usual_priority = 65535;
+  llvm::appendToGlobalCtors(module, check, usual_priority, &descriptor);
+}
+
 void clash_with_foreign_copies(llvm::GlobalVariable& variable, llvm::GlobalVariable& descriptor) {
   const std::string name = variable.getName().str();
+  look_for_copies_at_load(variable, descriptor);
   variable.setName(name + ".weft_thread");
   if (variable.hasComdat()) make_group_private(*variable.getParent(), *variable.getComdat());
   // The linker's message names the section, so the section's name gives the remedy.
@@ -107,15 +118,19 @@ void clash_with_foreign_copies(llvm::GlobalVariable& variable, llvm::GlobalVaria
 
 }  // namespace
 
+void trap_foreign_uses(llvm::Module& module) {
+  for (llvm::GlobalVariable* variable : thread_locals_of(module)) {
+    if (is_per_goroutine(*variable) && !variable->hasLocalLinkage()) trap_foreign_use(*variable);
+  }
+}
+
 void lower_goroutine_variables(llvm::Module& module) {
   for (llvm::GlobalVariable* variable : thread_locals_of(module)) {
-    if (is_per_thread(*variable) || variable->isDeclarationForLinker()) continue;
+    if (!is_per_goroutine(*variable)) continue;
     llvm::GlobalVariable* descriptor = describe(*variable);
     replace_address(*variable, [&](runtime_builder& builder) {
       return goroutine_address(builder, *descriptor, variable);
     });
-    if (variable->hasLocalLinkage()) continue;
-    trap_foreign_use(*variable);
     if (is_defined_by_every_user(*variable)) clash_with_foreign_copies(*variable, *descriptor);
   }
 }

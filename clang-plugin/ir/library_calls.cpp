@@ -78,20 +78,9 @@ void route_library_locks(llvm::Module& module, const std::string& type) {
   route(type + "6unlockEv", abi::symbol::library_unlock, false);
 }
 
-struct announced_call {
-  llvm::StringLiteral function;
-  std::string_view hook;
-};
-
-constexpr auto announced_calls = std::to_array<announced_call>({
-    {"exit", abi::symbol::before_exit},
-    {"pthread_exit", abi::symbol::refuse_in_goroutine},
-    {"thrd_exit", abi::symbol::refuse_in_goroutine},
-    {"swapcontext", abi::symbol::refuse_in_goroutine},
-    {"setcontext", abi::symbol::refuse_in_goroutine},
-    {"jump_fcontext", abi::symbol::refuse_in_goroutine},
-    {"ontop_fcontext", abi::symbol::refuse_in_goroutine},
-});
+/// These end the thread or change its stack, and a goroutine owns neither.
+constexpr auto refused_calls = std::to_array<llvm::StringLiteral>(
+    {"pthread_exit", "thrd_exit", "swapcontext", "setcontext", "jump_fcontext", "ontop_fcontext"});
 
 /// These look at their return address to learn which module called. The gate's is in the runtime,
 /// so they are called from a foreign function in the caller's own module.
@@ -124,10 +113,12 @@ void adapt_library_calls(llvm::Module& module) {
        {"_ZNSt3__15mutex", "_ZNSt3__115recursive_mutex", "_ZNSt3__121recursive_timed_mutex"}) {
     route_library_locks(module, type);
   }
-  for (const auto& [function, hook] : announced_calls) {
+  for (llvm::CallBase* call : library_calls(module, "exit")) redirect(*call, abi::symbol::exit);
+  for (const llvm::StringRef function : refused_calls) {
     for (llvm::CallBase* call : library_calls(module, function)) {
       runtime_builder builder(call);
-      builder.call_runtime(hook, builder.getVoidTy(), {builder.CreateGlobalString(function)});
+      builder.call_runtime(abi::symbol::refuse_in_goroutine, builder.getVoidTy(),
+                           {builder.CreateGlobalString(function)});
     }
   }
   for (const llvm::StringRef name : caller_sensitive_calls) {

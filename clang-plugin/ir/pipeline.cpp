@@ -56,6 +56,7 @@ void before_optimisation(llvm::Module& module, code_kind kind) {
   if (kind == code_kind::runtime) return;
   separate_thread_local_lifetimes(module);
   lower_per_thread_variables(module);
+  trap_foreign_uses(module);
   adapt_library_calls(module);
 }
 

@@ -16,6 +16,8 @@ void read_annotations(llvm::Module& module);
 void separate_thread_local_lifetimes(llvm::Module& module);
 /// Lowers uses of the thread_local variables that are, or may be, the OS thread's.
 void lower_per_thread_variables(llvm::Module& module);
+/// Takes over the initialiser that foreign code would call before it used a per-goroutine variable.
+void trap_foreign_uses(llvm::Module& module);
 /// Tells the runtime about library calls that concern it: locks, thread identity, exit.
 void adapt_library_calls(llvm::Module& module);
 

@@ -25,7 +25,8 @@ class WEFT_API channel_closed : public std::runtime_error {
 ///   weft::go([=] { for (int i = 0; i < 3; ++i) numbers.send(i); numbers.close(); });
 ///   for (int number : numbers) std::cout << number;
 ///
-/// Blocked senders and receivers are served in the order in which they came.
+/// Blocked senders and receivers are served in the order in which they came. Inside a cancel_scope
+/// that has ended, `send` and `recv` throw std::system_error.
 template <typename T>
 class chan {
   static_assert(std::is_object_v<T> && std::is_move_constructible_v<T> && !std::is_const_v<T>,
@@ -39,7 +40,7 @@ class chan {
   chan() : chan(0) {}
 
   explicit chan(std::size_t capacity) {
-    static constexpr detail::element_type type = detail::describe_element<stored>();
+    static constexpr detail::element_type type = detail::describe_element<detail::stored<T>>();
     core_ = detail::create_channel(type, capacity);
     if (core_ == nullptr)
       detail::raise(std::length_error("weft: no memory for a channel so large"));
@@ -94,38 +95,23 @@ class chan {
   bool operator==(const chan&) const = default;
 
  private:
-  /// The runtime moves elements at moments when it could not recover from an exception, so a type
-  /// whose move may throw travels by pointer.
-  static constexpr bool boxed = !std::is_nothrow_move_constructible_v<T>;
-  using stored = std::conditional_t<boxed, std::unique_ptr<T>, T>;
+  friend detail::channel_core* core_of(const chan& handle) noexcept { return handle.core_; }
 
   bool put(T& value, bool block) const {
-    detail::transfer result{};
-    if constexpr (boxed) {
-      auto box = std::make_unique<T>(std::move(value));
-      result = detail::channel_send(core_, &box, block);
-      if constexpr (std::is_move_assignable_v<T>) {
-        if (box != nullptr) value = std::move(*box);
-      }
-    } else {
-      result = detail::channel_send(core_, std::addressof(value), block);
-    }
-    if (result == detail::transfer::closed) detail::raise(channel_closed());
-    return result == detail::transfer::done;
+    detail::outgoing<T> element(value);
+    const detail::wait_status status = detail::channel_send(core_, element.address(), block);
+    if (status == detail::wait_status::done) return true;
+    element.take_back();
+    if (status == detail::wait_status::closed) detail::raise(channel_closed());
+    detail::raise_if_interrupted(status);
+    return false;
   }
 
   std::optional<T> take(bool block) const {
-    alignas(stored) std::byte storage[sizeof(stored)];
-    if (detail::channel_receive(core_, storage, block) != detail::transfer::done) {
-      return std::nullopt;
-    }
-    const std::unique_ptr<stored, decltype([](stored* done) { std::destroy_at(done); })> element(
-        std::launder(reinterpret_cast<stored*>(storage)));
-    if constexpr (boxed) {
-      return std::optional<T>(std::in_place, std::move(**element));
-    } else {
-      return std::optional<T>(std::in_place, std::move(*element));
-    }
+    detail::incoming<T> element;
+    const detail::wait_status status = detail::channel_receive(core_, element.address(), block);
+    detail::raise_if_interrupted(status);
+    return element.take(status);
   }
 
   detail::channel_core* core_;

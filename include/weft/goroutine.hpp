@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -41,6 +42,13 @@ WEFT_API void yield() noexcept;
 
 /// A number that no other goroutine of this process has had; 0 on a plain thread.
 WEFT_API std::uint64_t goroutine_id() noexcept;
+
+namespace detail {
+WEFT_API void set_name(const char* text, std::size_t length) noexcept;
+}
+
+/// Names the calling goroutine in dumps and messages. On a plain thread it does nothing.
+inline void set_name(std::string_view name) noexcept { detail::set_name(name.data(), name.size()); }
 
 /// How many goroutines have been started and have not ended.
 WEFT_API std::size_t num_goroutines() noexcept;

@@ -37,13 +37,15 @@ class wait_group {
   /// Blocks until the count is zero.
   WEFT_API void wait() noexcept;
 
+  /// Whether `wait` would return at once.
+  bool finished() const noexcept { return state_.load(std::memory_order_acquire) == 0; }
+
  private:
   friend struct wait_group_internals;
 
   /// Twice the count, plus one if there are waiters.
   std::atomic<std::int64_t> state_{0};
-  detail::short_lock lock_;
-  detail::waiter_list waiters_;
+  detail::wait_queue queue_;
 };
 
 }  // namespace weft

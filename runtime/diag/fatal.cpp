@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -40,7 +41,9 @@ void fatal(const char* format, ...) {
   va_start(arguments, format);
   print_line(format, arguments);
   va_end(arguments);
-  print_backtrace();
+  // The symboliser may fail in the same way, as when it is malloc that overflows the stack.
+  static constinit std::atomic<bool> failed_before{false};
+  if (!failed_before.exchange(true)) print_backtrace();
   std::abort();
 }
 

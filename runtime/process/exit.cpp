@@ -6,8 +6,9 @@
 //   once that wait has lasted 100 ms          all of them, until the wait ends
 //   once the exit has lasted 3 s              all of them, in case it is polling
 //
-// exit runs the calling thread's thread_local destructors before any static one. That is the hook
-// on the main thread and on machines; on other threads, the plugin announces the call.
+// The stop has to come before the first destructor. On the main thread the hook is a thread_local's
+// destructor, which exit runs first. Elsewhere managed code calls the runtime's own exit. That
+// leaves foreign code on other threads, for which an atexit handler is kept ahead of the statics.
 
 #include "process/exit.hpp"
 
@@ -119,26 +120,15 @@ bool exiting_thread_waits_on_futex() {
   return known && std::strtol(text.data(), nullptr, 10) == SYS_futex;
 }
 
-constinit thread_local bool watching = false;
-
 }  // namespace
 
-void prepare_exit() {
-  // For an exit from foreign code on a thread that is not watched. It comes too late only for the
-  // statics that are constructed from now on.
-  std::atexit(begin_exit);
-}
+void protect_statics() { call_blocking(std::atexit, begin_exit); }
 
-void watch_for_exit() {
+void watch_main_thread() {
   static constinit thread_local struct hook {
-    ~hook() {
-      if (watching) begin_exit();
-    }
+    ~hook() { begin_exit(); }
   } on_exit;
-  watching = true;
 }
-
-void stop_watching_for_exit() { watching = false; }
 
 void note_woken_during_exit(goroutine& woken) {
   const goroutine* waker = this_thread().running;
@@ -174,8 +164,15 @@ nanoseconds watch_exit(nanoseconds now) {
   return now + millisecond;
 }
 
-extern "C" WEFT_API void WEFT_ABI_SYMBOL(before_exit)(const char* /*function*/) {
-  if (this_thread().running == nullptr) begin_exit();
+extern "C" WEFT_API void WEFT_ABI_SYMBOL(exit)(int status) {
+  const auto stop_and_exit = [](void* on_segment, unsigned code) -> void* {
+    // Destructors may block, so this undoes the hold that came with changing stack.
+    if (on_segment != nullptr) --this_thread().travelling.holds;
+    begin_exit();
+    std::exit(static_cast<int>(code));
+  };
+  const bool on_segment = this_thread().is_on_segment(stack_pointer());
+  weft_call_on_system_stack(on_segment ? &status : nullptr, status, stop_and_exit);
 }
 
 }  // namespace weft::detail

@@ -12,12 +12,11 @@ struct goroutine;
 extern constinit std::atomic<bool> exiting;
 inline bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
 
-/// Call once, as the runtime starts.
-void prepare_exit();
+/// Makes exit stop the goroutines before it destroys any static that exists now.
+void protect_statics();
 
-/// Makes the calling thread stop the goroutines if it calls exit, or undoes that.
-void watch_for_exit();
-void stop_watching_for_exit();
+/// Makes the main thread stop the goroutines before it destroys any static at all.
+void watch_main_thread();
 
 /// A goroutine that the exiting thread wakes or starts may be what it goes on to wait for.
 void note_woken_during_exit(goroutine& woken);

@@ -42,7 +42,7 @@ void start_runtime() {
   prepare_requests();
   prepare_machines();
   take_over_signals();
-  prepare_exit();
+  protect_statics();
   pthread_atfork(nullptr, nullptr, after_fork_in_child);
   set_active_processors(settings.processors);
   monitor::start();

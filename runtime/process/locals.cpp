@@ -4,6 +4,7 @@
 #include "process/locals.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -13,21 +14,22 @@
 
 #include "sched/machine.hpp"
 #include "weft/abi/contract.hpp"
+#include "weft/goroutine.hpp"
 
 extern "C" {
 int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* module);
-extern void* __dso_handle;
 }
 
 namespace weft::detail {
 
-/// One allocation made for a goroutine: a variable, a table, or a destructor to run. The newest is
+/// One allocation made for a goroutine: a variable, a table, a name or a destructor. The newest is
 /// first. A table that is outgrown stays, since interrupted code may be reading it.
 struct local_storage {
   local_storage* older = nullptr;
   std::size_t size = 0;
   /// It was made in a signal handler, where the P's cache may be in the middle of a change.
   bool mapped = false;
+  bool is_name = false;
   const abi::local_descriptor* variable = nullptr;
   void (*destructor)(void*) = nullptr;
   void* object = nullptr;
@@ -71,21 +73,10 @@ void*& table_entry(goroutine& owner, std::uint64_t index) {
       name);
 }
 
-/// A managed module does not export an inline variable, so any that the loader knows is foreign.
-void refuse_foreign_copy(const char* name) {
-  if (call_blocking(dlsym, RTLD_DEFAULT, name) != nullptr) refuse_foreign_use(name);
-  call_blocking(dlerror);
-}
-
 std::uint64_t index_of(abi::local_descriptor& variable) {
   const std::atomic_ref index(variable.index);
-  if (index.load() != 0) return index.load();
-  if (variable.name != nullptr && variable.module == nullptr &&
-      !this_thread().is_on_signal_stack(stack_pointer())) {
-    refuse_foreign_copy(variable.name);
-  }
   std::uint64_t unassigned = 0;
-  index.compare_exchange_strong(unassigned, next_index++);
+  if (index.load() == 0) index.compare_exchange_strong(unassigned, next_index++);
   return index.load();
 }
 
@@ -98,22 +89,43 @@ void check_thread_copy(const abi::local_descriptor& variable) {
           ? std::memcmp(copy, variable.image, variable.size) == 0
           : std::all_of(copy, copy + variable.size, [](char byte) { return byte == 0; });
   if (!untouched && !this_thread().own_machine->used_thread_copies) {
-    refuse_foreign_use(variable.name);
+    refuse_foreign_use(variable.exported_name);
   }
 }
 
-/// glibc does not unload a library while a thread has one of its destructors to run. So one thread
-/// takes on such a destructor, and never ends.
-void keep_loaded(void* module) {
-  static constinit std::array<std::atomic<void*>, 256> kept{};
-  if (module == __dso_handle || module == &__dso_handle) return;
-  for (std::atomic<void*>& entry : kept) {
-    void* found = entry.load(std::memory_order_relaxed);
-    if (found == module) return;
-    if (found == nullptr && entry.compare_exchange_strong(found, module)) break;
+/// The name of the shared library that holds the address; null for the executable.
+const char* library_at(void* address) {
+  dl_find_object object;
+  if (_dl_find_object(address, &object) != 0) return nullptr;
+  const char* name = object.dlfo_link_map->l_name;
+  return *name != '\0' ? name : nullptr;
+}
+
+void add_destructor(goroutine& owner, void (*destructor)(void*), void* object) {
+  local_storage& storage = add_storage(owner, 0, 1);
+  storage.destructor = destructor;
+  storage.object = object;
+}
+
+/// As on a thread, a library stays loaded while one of its destructors has yet to run.
+void keep_loaded(goroutine& owner, void* module) {
+  const char* library = library_at(module);
+  if (library == nullptr) return;
+  // Naming dlopen would give every static link a warning.
+  using opener = void* (*)(const char*, int);
+  static constinit std::atomic<opener> open_library{nullptr};
+  if (open_library == nullptr) {
+    open_library = reinterpret_cast<opener>(call_blocking(dlsym, RTLD_DEFAULT, "dlopen"));
   }
-  this_thread().own_machine->immortal = true;
-  call_blocking(__cxa_thread_atexit_impl, +[](void*) {}, static_cast<void*>(nullptr), module);
+  if (void* handle = call_blocking(open_library.load(), library, RTLD_LAZY | RTLD_NOLOAD)) {
+    add_destructor(owner, [](void* opened) { call_blocking(dlclose, opened); }, handle);
+  }
+}
+
+local_storage* name_storage(const goroutine& named) {
+  local_storage* storage = named.locals;
+  while (storage != nullptr && !storage->is_name) storage = storage->older;
+  return storage;
 }
 
 }  // namespace
@@ -123,7 +135,9 @@ void run_local_destructors(goroutine& self) {
   for (const local_storage* done = nullptr; done != self.locals;) {
     local_storage* newest = self.locals;
     for (local_storage* each = newest; each != done && self.locals == newest; each = each->older) {
-      if (each->destructor != nullptr) std::exchange(each->destructor, nullptr)(each->object);
+      if (each->destructor == nullptr) continue;
+      std::exchange(each->destructor, nullptr)(each->object);
+      answer_monitor();
     }
     if (self.locals == newest) done = newest;
   }
@@ -148,6 +162,26 @@ void destroy_locals(goroutine& self) {
   }
 }
 
+void set_name(const char* text, std::size_t length) noexcept {
+  constexpr std::size_t longest_name = 127;
+  goroutine* self = this_thread().running;
+  if (self == nullptr) return;
+  // One buffer serves for good, however often the name changes.
+  local_storage* storage = name_storage(*self);
+  if (storage == nullptr) storage = &add_storage(*self, longest_name + 1, 1);
+  if (length > longest_name) {
+    // Cut between UTF-8 characters.
+    for (length = longest_name; length != 0 && (text[length] & 0xc0) == 0x80;) --length;
+  }
+  *std::copy_n(text, length, static_cast<char*>(storage->object)) = '\0';
+  storage->is_name = true;
+}
+
+const char* name_of(const goroutine& named) {
+  const local_storage* storage = name_storage(named);
+  return storage != nullptr ? static_cast<const char*>(storage->object) : "";
+}
+
 extern "C" {
 
 WEFT_API __attribute__((preserve_most)) void* WEFT_ABI_SYMBOL(local_address)(
@@ -161,8 +195,8 @@ WEFT_API __attribute__((preserve_most)) void* WEFT_ABI_SYMBOL(local_address)(
   void*& entry = table_entry(owner, index_of(*variable));
   if (entry != nullptr) return entry;
   local_storage& storage = add_storage(owner, variable->size, variable->alignment);
-  if (variable->module != nullptr) {
-    keep_loaded(variable->module);
+  // A library may be gone by the time the goroutine ends.
+  if (variable->exported_name != nullptr && library_at(variable) == nullptr) {
     storage.variable = variable;
   }
   if (variable->image != nullptr) {
@@ -176,15 +210,19 @@ WEFT_API __attribute__((preserve_most)) void* WEFT_ABI_SYMBOL(local_address)(
 WEFT_API int WEFT_ABI_SYMBOL(local_at_exit)(void (*destructor)(void*), void* object, void* module) {
   goroutine* owner = this_thread().running;
   if (owner == nullptr) return __cxa_thread_atexit_impl(destructor, object, module);
-  keep_loaded(module);
-  local_storage& storage = add_storage(*owner, 0, 1);
-  storage.destructor = destructor;
-  storage.object = object;
+  keep_loaded(*owner, module);
+  add_destructor(*owner, destructor, object);
   return 0;
 }
 
 WEFT_API void WEFT_ABI_SYMBOL(local_used_by_foreign_code)(const char* name) {
   if (this_thread().running != nullptr) refuse_foreign_use(name);
+}
+
+WEFT_API void WEFT_ABI_SYMBOL(refuse_foreign_copy)(const char* name) {
+  // A managed module does not export an inline variable, so any that the loader knows is foreign.
+  if (call_blocking(dlsym, RTLD_DEFAULT, name) != nullptr) refuse_foreign_use(name);
+  call_blocking(dlerror);
 }
 
 WEFT_API pthread_t WEFT_ABI_SYMBOL(thread_identity)() {

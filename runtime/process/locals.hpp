@@ -13,6 +13,9 @@ inline constexpr travelling_state without_locals{no_locals, 1, 0, 0, nullptr};
 /// Runs the destructors of the running goroutine's thread_locals, newest first.
 void run_local_destructors(goroutine& self);
 
+/// What set_name was given; empty if nothing. The name is kept with the thread_locals.
+const char* name_of(const goroutine& named);
+
 /// Does that, and frees their memory.
 void destroy_locals(goroutine& self);
 

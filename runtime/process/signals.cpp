@@ -118,18 +118,6 @@ int set_action(int number, const signal_action* action, signal_action* old) {
   return 0;
 }
 
-sighandler_t set_handler(int number, sighandler_t handler, int flags) {
-  if (handler == SIG_ERR) {
-    errno = EINVAL;
-    return SIG_ERR;
-  }
-  signal_action action{};
-  signal_action old{};
-  action.sa_handler = handler;
-  action.sa_flags = flags;
-  return set_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
-}
-
 /// Gives an error number.
 int set_mask(int how, const sigset_t* mask, sigset_t* old) {
   sigset_t allowed{};
@@ -162,6 +150,18 @@ int set_signal_stack(const stack_t* stack, stack_t* old) {
 }
 
 }  // namespace
+
+sighandler_t set_handler(int number, sighandler_t handler, int flags) {
+  if (handler == SIG_ERR) {
+    errno = EINVAL;
+    return SIG_ERR;
+  }
+  signal_action action{};
+  signal_action old{};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  return set_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
+}
 
 void take_over_signals() {
   const signal_safe_lock guard;

@@ -75,7 +75,7 @@ int refuse_copy_in(dl_phdr_info* module, std::size_t /*size*/, void* /*data*/) {
   dl_iterate_phdr(refuse_copy_in, nullptr);
   weft_copy_in_use = true;
   // Any other thread may end without ending the process.
-  if (gettid() == getpid()) watch_for_exit();
+  if (gettid() == getpid()) watch_main_thread();
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "os/clock.hpp"
 #include "process/lifetime.hpp"
 #include "process/settings.hpp"
 #include "sched/monitor.hpp"
@@ -24,10 +23,7 @@ int set_max_procs(int count) noexcept {
                   detail::most_processors);
   }
   const int before = detail::change_processor_count(count);
-  while (detail::retirement_pending()) {
-    const detail::nanoseconds now = detail::steady_now();
-    detail::sleep(now + 50 * detail::microsecond, now);
-  }
+  while (detail::retirement_pending()) detail::pause_briefly();
   return before;
 }
 

@@ -79,6 +79,7 @@ void start_goroutine(goroutine* handle, wait_group* group) noexcept {
 
 void run_to_end(goroutine& self) {
   self.inherited_control.install();
+  self.scope = nullptr;
   // The closure's type may be in a library that is unloaded as soon as the closure has run.
   const std::size_t block_size = self.closure_block != nullptr ? closure_block_size(*self.type) : 0;
   self.type->run(closure_of(self));
@@ -105,8 +106,10 @@ std::int64_t count_goroutines() {
 /// The personality routine of a goroutine's bottom frame. The search for a handler gets here with
 /// the throwing frames still in place; when it fails, the C++ runtime calls std::terminate.
 extern "C" _Unwind_Reason_Code weft_report_escape() {
-  warn("an exception escaped goroutine %" PRIu64 "; it was thrown here:",
-       this_thread().running->id);
+  const goroutine& self = *this_thread().running;
+  const char* name = name_of(self);
+  warn("an exception escaped goroutine %" PRIu64 "%s%s; it was thrown here:", self.id,
+       *name != '\0' ? ", " : "", name);
   print_backtrace();
   return _URC_CONTINUE_UNWIND;
 }

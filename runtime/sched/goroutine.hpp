@@ -43,7 +43,12 @@ struct alignas(block_alignment) goroutine {
   bool needed_for_exit = false;
 
   exception_globals exceptions;
-  floating_point_control inherited_control;
+  union {
+    /// Until it begins.
+    floating_point_control inherited_control;
+    /// Its innermost cancel_scope, from then on.
+    cancellation* scope = nullptr;
+  };
   std::uint64_t id = 0;
   const closure_type* type = nullptr;
   wait_group* group = nullptr;

@@ -112,9 +112,9 @@ struct sleep_plan {
 
 sleep_plan enlist(machine& self) WEFT_REQUIRES(pool.lock) {
   sleep_plan plan;
-  if (!self.immortal && pool.threads > settings.thread_limit) {
+  if (pool.threads > settings.thread_limit) {
     plan.retirement = 0;
-  } else if (!self.immortal && pool.idle_machines >= settings.processors) {
+  } else if (pool.idle_machines >= settings.processors) {
     plan.retirement = steady_now() + retirement_delay;
   }
   if (const nanoseconds timer = earliest_timer();
@@ -256,7 +256,6 @@ void retire_surplus_threads() {
   const scoped_lock guard(pool.lock);
   while (pool.threads > settings.thread_limit) {
     machine* surplus = pool.machines.front();
-    while (surplus != nullptr && surplus->immortal) surplus = surplus->next;
     if (surplus == nullptr) return;
     unlist(*surplus);
     --pool.threads;

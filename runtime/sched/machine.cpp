@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "os/intrusive_list.hpp"
-#include "process/exit.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
@@ -37,7 +36,6 @@ void enter_machine(machine& self) {
   self.thread_id = gettid();
   self.error_number = &errno;
   self.exceptions = static_cast<exception_globals*>(__cxa_get_globals());
-  watch_for_exit();
   pthread_setname_np(pthread_self(), "weft-worker");
 
   thread.own_machine = &self;
@@ -59,7 +57,6 @@ void leave_machine(machine& self) {
   // The destructors of per-thread variables are yet to run, as on any plain thread.
   thread.travelling = {};
   thread.own_machine = nullptr;
-  stop_watching_for_exit();
   {
     const scoped_lock guard(retired_lock);
     retired.push_front(self);

@@ -33,8 +33,6 @@ struct alignas(block_alignment) machine {
   int missed_signals = 0;
   /// Managed code has used this thread's own copy of a per-goroutine variable.
   bool used_thread_copies = false;
-  /// It keeps a library loaded; see process/locals.cpp.
-  bool immortal = false;
   /// What the program thinks its signal stack is.
   stack_t programs_signal_stack{nullptr, SS_DISABLE, 0};
 

@@ -16,6 +16,7 @@
 #include "os/clock.hpp"
 #include "preempt/requests.hpp"
 #include "process/settings.hpp"
+#include "process/signal_channels.hpp"
 #include "sched/scheduler.hpp"
 
 namespace weft::detail::monitor {
@@ -25,8 +26,6 @@ constexpr nanoseconds shortest_period = 20 * microsecond;
 constexpr nanoseconds longest_period = millisecond;
 /// Waking the monitor costs a system call, so it does not stop at the first idle moment.
 constexpr nanoseconds linger = 20 * millisecond;
-/// How long a goroutine runs before a timer that is due may preempt it.
-constexpr nanoseconds wakeup_slice = 100 * microsecond;
 /// How long a foreign call keeps a P that nothing else wants.
 constexpr nanoseconds unwanted_handoff_delay = 10 * millisecond;
 
@@ -47,6 +46,8 @@ class watcher {
     period_ = std::min({2 * period_, longest_period, std::max(shortest_period, slice() / 2)});
 
     if (reap_machines(chase_strays)) plan(now_ + longest_period);
+    deliver_signals();
+    woken_unclaimed_ = global_queue::has_woken();
     for (processor* each : all_processors()) watch(*each);
     // A queue's owner does not always wake a helper, and there may have been no thread before.
     if (idle.processors != 0 && any_runnable()) wake_processor();
@@ -89,7 +90,7 @@ class watcher {
       plan(due);
       return;
     }
-    global_queue::push(watched.timers.take_due(now_));
+    global_queue::push(watched.timers.take_due(now_), global_queue::lane::woken);
     plan(watched.timers.earliest());
   }
 
@@ -103,23 +104,39 @@ class watcher {
     if (const auto turns = watched.turns.get(); turns != seen.turn) {
       seen.turn = turns;
       seen.turn_seen = now_;
+    } else if (!watched.runs_hog() && now_ - seen.turn_seen >= wakeup_slice) {
+      watched.hog_protected_until.store(now_, std::memory_order_relaxed);
+      watched.hog_turn.store(turns, std::memory_order_relaxed);
     }
 
-    nanoseconds deadline = watched.retired ? now_ : saturating_add(seen.slice_seen, slice());
     const nanoseconds timer = watched.timers.earliest();
-    deadline = std::min(deadline, std::max(timer, seen.turn_seen + wakeup_slice));
-    if (timer <= now_) {
-      watched.interrupted = true;
-      wake_processor();
-    }
-
-    const bool overdue = deadline <= now_;
+    if (timer <= now_ || woken_unclaimed_) watched.interrupted = true;
+    if (timer <= now_) wake_processor();
     if (watch_foreign_call(watched, owner, timer <= now_ || watched.retired)) return;
-    if (overdue) {
-      preempt(watched, owner);
-    } else {
-      plan(deadline);
+
+    const nanoseconds slice_end = watched.retired ? now_ : saturating_add(seen.slice_seen, slice());
+    const nanoseconds wakeup = wakeup_deadline(watched, timer);
+    if (std::min(slice_end, wakeup) > now_) {
+      plan(std::min(slice_end, wakeup));
+      return;
     }
+    watched.was_interrupted_for_wakeup = slice_end > now_;
+    woken_unclaimed_ = false;
+    preempt(watched, owner);
+  }
+
+  /// When the P's goroutine must give way to one that has been woken, or will be.
+  [[nodiscard]] nanoseconds wakeup_deadline(const processor& watched, nanoseconds timer) const {
+    const bool hog = watched.runs_hog();
+    const nanoseconds protected_until =
+        hog ? watched.hog_protected_until.load() : watched.observed.turn_seen + wakeup_slice;
+    // New goroutines do not preempt one that is in its first slice, or a batch of jobs would all be
+    // begun before any was finished.
+    const bool waiting = woken_unclaimed_ || (hog && watched.has_woken_work()) ||
+                         (watched.runs_preempted_hog() &&
+                          (watched.has_local_work() || global_queue::has_other_than_hogs()));
+    const bool nobody_else = idle.processors == 0 && idle.spinning == 0;
+    return std::max(protected_until, waiting && nobody_else ? now_ : timer);
   }
 
   /// True if the P was handed off.
@@ -171,6 +188,8 @@ class watcher {
     return now_ - last_flush_ < 2 * second ? std::min(next, now_ + second) : next;
   }
 
+  /// A woken goroutine is in the global queue, and no P has been interrupted for it in this look.
+  bool woken_unclaimed_ = false;
   nanoseconds now_ = 0;
   nanoseconds next_ = forever;
   nanoseconds period_ = shortest_period;

@@ -21,14 +21,14 @@ void processor::overflow(goroutine& added) {
   goroutine_list moved;
   for (goroutine* each : std::span(older.data(), queue.take_half(older))) moved.push_back(*each);
   moved.push_back(added);
-  global_queue::push(moved);
+  global_queue::push(moved, global_queue::lane::ordinary);
 }
 
 void processor::drain() {
   goroutine_list moved;
   if (goroutine* first = take_run_next()) moved.push_back(*first);
   while (goroutine* each = queue.pop()) moved.push_back(*each);
-  if (!moved.empty()) global_queue::push(moved);
+  if (!moved.empty()) global_queue::push(moved, global_queue::lane::ordinary);
 }
 
 std::span<processor* const> all_processors() {

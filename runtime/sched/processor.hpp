@@ -33,10 +33,18 @@ struct alignas(block_alignment) processor {
   /// Count the goroutines that have been picked, and the time slices that have begun.
   counter turns;
   counter slices;
+  /// The last turn that is known to be a hog's, and until when that may run if others wait.
+  std::atomic<std::int64_t> hog_turn{-1};
+  std::atomic<nanoseconds> hog_protected_until{0};
+  std::atomic<std::int64_t> preempted_turn{-1};
+  /// When a hog last gave way here.
+  nanoseconds hog_left = 0;
   /// Turns until the next look at the timers and the global queue.
   int turns_until_poll = 1;
   /// Asks the owner to look at them at its next turn, and at `retired` and the slice too.
   std::atomic<bool> interrupted{false};
+  /// The slice is being ended early for a woken goroutine, not because it has run out.
+  std::atomic<bool> was_interrupted_for_wakeup{false};
   std::atomic<bool> retired{false};
 
   std::uint64_t next_identifier = 0;
@@ -65,6 +73,22 @@ struct alignas(block_alignment) processor {
 
   [[nodiscard]] bool has_local_work() const {
     return queue.size() != 0 || run_next.load(std::memory_order_relaxed) != nullptr;
+  }
+
+  [[nodiscard]] bool runs_hog() const {
+    return hog_turn.load(std::memory_order_relaxed) == turns.get();
+  }
+
+  /// Not merely one that the monitor has seen run for a while.
+  [[nodiscard]] bool runs_preempted_hog() const {
+    return preempted_turn.load(std::memory_order_relaxed) == turns.get();
+  }
+
+  /// A goroutine's memory stays mapped, so a look at one that has just been taken does no harm.
+  [[nodiscard]] bool has_woken_work() const {
+    goroutine* next_up = run_next.load(std::memory_order_relaxed);
+    return next_up != nullptr &&
+           std::atomic_ref(next_up->has_begun).load(std::memory_order_relaxed);
   }
 
   // The rest is for the owner.

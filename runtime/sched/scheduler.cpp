@@ -18,9 +18,11 @@
 
 #include <utility>
 
+#include "os/clock.hpp"
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
 #include "process/settings.hpp"
+#include "sched/monitor.hpp"
 #include "stack/segment.hpp"
 #include "weft/goroutine.hpp"
 
@@ -105,6 +107,7 @@ void give_stack(goroutine& next, segment& stack) {
 [[gnu::always_inline]] inline void switch_away(thread_state& thread, goroutine& self,
                                                goroutine* next) {
   void* target = next != nullptr ? claim(*next) : nullptr;
+  const auto flags = stray_exception_flags::take();
   leave(thread, self);
   if (target != nullptr) {
     enter(thread, *next);
@@ -114,6 +117,7 @@ void give_stack(goroutine& next, segment& stack) {
     enter_scheduler(thread);
   }
   finish_switch(context::jump_fcontext(target, &self));
+  flags.restore();
 }
 
 void wait_with_thread(goroutine& self) {
@@ -155,6 +159,30 @@ void become_runnable(const thread_state& thread, goroutine& self, bool keep_thre
   self.change_state(goroutine_state::running, goroutine_state::runnable);
 }
 
+void queue_woken(goroutine& woken) {
+  global_queue::push(woken, global_queue::lane::woken);
+  wake_processor();
+  if (idle.processors != 0 || idle.spinning != 0) return;
+  for (const processor* each : all_processors()) {
+    if (each->runs_hog()) return call_monitor_to_hog(*each);
+  }
+}
+
+void give_way_as_hog(thread_state& thread, goroutine& self, goroutine* next, bool keep_thread) {
+  become_runnable(thread, self, keep_thread);
+  global_queue::push(self, global_queue::lane::hog);
+  wake_processor();
+  if (keep_thread) {
+    give_way(thread, self, next);
+    return;
+  }
+  // The goroutine takes the checkpoint segment along, and leaves it to the thread that it ends up
+  // on.
+  segment* borrowed = std::exchange(thread.checkpoint_segment, &create_checkpoint_segment());
+  give_way(thread, self, next);
+  destroy_segments(std::exchange(this_thread().checkpoint_segment, borrowed));
+}
+
 goroutine* find_work(thread_state& thread, machine& self) {
   processor& own = *thread.own_processor;
   goroutine* found = std::exchange(self.picked, nullptr);
@@ -185,6 +213,7 @@ bool resume(thread_state& thread, machine& self, goroutine& next) {
   if (next.has_begun || next.type->roomy != roomy) return false;
   next.change_state(goroutine_state::runnable, goroutine_state::running);
   give_stack(next, *thread.travelling.stack);
+  stray_exception_flags::take();
   enter(thread, next);
   free_block(&finished, goroutine_class);
   return true;
@@ -212,8 +241,23 @@ extern "C" [[noreturn]] void weft_goroutine_main(context::transfer_t from) {
 void make_runnable_slowly(goroutine& woken) {
   refuse_after_fork();
   if (is_exiting()) note_woken_during_exit(woken);
-  global_queue::push(woken);
-  wake_processor();
+  if (woken.has_begun) {
+    queue_woken(woken);
+  } else {
+    global_queue::push(woken, global_queue::lane::ordinary);
+    wake_processor();
+  }
+}
+
+void call_monitor_to_hog(const processor& own) {
+  if (idle.processors != 0 || idle.spinning != 0) return;
+  monitor::look_by(own.hog_protected_until.load(std::memory_order_relaxed));
+}
+
+void suspend_until(goroutine& self, nanoseconds deadline) {
+  // A thread that goes idle watches the timers, but this one will be asleep with its goroutine.
+  if (self.kept_thread != nullptr) monitor::look_by(deadline);
+  suspend(self);
 }
 
 void suspend(goroutine& self) {
@@ -240,21 +284,12 @@ void preempt_goroutine(bool keep_thread) {
   processor& own = *thread.own_processor;
   goroutine& self = *thread.running;
   own.interrupted.store(true, std::memory_order_relaxed);
+  own.hog_left = steady_now();
   goroutine* next = next_goroutine(thread, own);
-  if (next == nullptr && !own.retired && !settings.stress) return;
-
-  become_runnable(thread, self, keep_thread);
-  global_queue::push(self);
-  wake_processor();
-  if (keep_thread) {
-    give_way(thread, self, next);
-    return;
+  if (next != nullptr || own.retired || settings.stress) {
+    give_way_as_hog(thread, self, next, keep_thread);
   }
-  // The goroutine takes the checkpoint segment along, and leaves it to the thread that it ends up
-  // on.
-  segment* borrowed = std::exchange(thread.checkpoint_segment, &create_checkpoint_segment());
-  give_way(thread, self, next);
-  destroy_segments(std::exchange(this_thread().checkpoint_segment, borrowed));
+  begin_hog_turn(*this_thread().own_processor);
 }
 
 void regain_processor() {
@@ -265,8 +300,7 @@ void regain_processor() {
   }
   goroutine& self = *thread.running;
   become_runnable(thread, self, true);
-  global_queue::push(self);
-  wake_processor();
+  queue_woken(self);
   wait_with_thread(self);
 }
 

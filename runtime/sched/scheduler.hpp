@@ -11,6 +11,9 @@ namespace weft::detail {
 /// Queues a goroutine from a thread that has no P, or while the process exits.
 void make_runnable_slowly(goroutine& woken);
 
+/// Has the monitor preempt the P's hog as soon as it may.
+void call_monitor_to_hog(const processor& own);
+
 /// Any thread may call this, once for each time that the goroutine was created or began waiting.
 inline void make_runnable(goroutine& woken, goroutine_state from = goroutine_state::waiting) {
   woken.change_state(from, goroutine_state::runnable);
@@ -21,6 +24,9 @@ inline void make_runnable(goroutine& woken, goroutine_state from = goroutine_sta
   }
   own->push_next(woken);
   wake_processor();
+  if (from == goroutine_state::waiting && own->runs_hog()) [[unlikely]] {
+    call_monitor_to_hog(*own);
+  }
 }
 
 /// Marks the running goroutine as waiting. Tell a waker about it, and then call `suspend`; the
@@ -35,6 +41,8 @@ inline goroutine& begin_waiting() {
 
 /// Runs other goroutines until this one has been made runnable and picked.
 void suspend(goroutine& self);
+/// The same, for one that has set a timer.
+void suspend_until(goroutine& self, nanoseconds deadline);
 
 void yield_goroutine();
 

@@ -1,7 +1,11 @@
 #include "sched/work.hpp"
 
+#include <algorithm>
+
 #include "os/clock.hpp"
+#include "process/settings.hpp"
 #include "sched/idle.hpp"
+#include "sched/monitor.hpp"
 
 namespace weft::detail {
 namespace {
@@ -14,20 +18,22 @@ constexpr nanoseconds spin_time = 40 * microsecond;
 /// Each look at a victim takes its cache lines away from it.
 constexpr nanoseconds time_between_rounds = 3 * microsecond;
 
-/// Queues the due timers of `from` on `own`, the first of them to run next if it is `urgent`.
-void run_timers(processor& own, processor& from, nanoseconds now, bool urgent) {
-  goroutine_list due = from.timers.take_due(now);
-  if (due.empty()) return;
-  const bool shareable = due.size() > 1 || own.has_local_work();
-  if (urgent) own.push_next(*due.pop_front());
-  own.push(due);
+/// How long other goroutines may keep a P from a waiting hog.
+constexpr nanoseconds longest_wait_for_hogs = millisecond;
+
+/// The first of them runs next if it is `urgent`.
+void queue_all(processor& own, goroutine_list added, bool urgent) {
+  if (added.empty()) return;
+  const bool shareable = added.size() > 1 || own.has_local_work();
+  if (urgent) own.push_next(*added.pop_front());
+  own.push(added);
   if (!shareable) return;
   std::atomic_thread_fence(std::memory_order_seq_cst);
   wake_processor();
 }
 
 void run_own_timers(processor& own, bool urgent) {
-  if (own.timers.earliest() != forever) run_timers(own, own, steady_now(), urgent);
+  if (own.timers.earliest() != forever) queue_all(own, own.timers.take_due(steady_now()), urgent);
 }
 
 /// A goroutine in a victim's `run_next` is usually about to run there, with warm caches. It is
@@ -58,7 +64,7 @@ goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& ling
     if (&victim == &own) continue;
     if (goroutine* taken = steal_queued(own, victim)) return taken;
     if (victim.has_local_work()) lingering = {&victim, victim.turns.get()};
-    run_timers(own, victim, now, false);
+    queue_all(own, victim.timers.take_due(now), false);
     if (own.has_local_work()) break;
   }
   return nullptr;
@@ -74,25 +80,45 @@ bool poll(thread_state& thread, processor& own) {
     own.interrupted = true;
     return false;
   }
-  if (thread.preemption_requested.load(std::memory_order_relaxed)) begin_slice(thread, own);
-  own.push(global_queue::take(1));
+  const bool slice_ended = thread.preemption_requested.load(std::memory_order_relaxed);
+  if (slice_ended) begin_slice(thread, own);
+  const bool for_wakeup = slice_ended && own.was_interrupted_for_wakeup.exchange(false);
+
+  // The monitor interrupts for goroutines that are late already, so those go first.
+  const bool urgent = interrupted && global_queue::has_woken();
+  if (!urgent) queue_all(own, global_queue::take(1), false);
+  if (!interrupted) run_own_timers(own, false);
   // Two goroutines that keep waking each other must not keep the rest waiting.
-  if (own.queue.size() != 0) own.demote_run_next();
-  // The monitor interrupts for a timer that is late already.
-  run_own_timers(own, interrupted);
+  if (!for_wakeup && (slice_ended || own.queue.size() != 0)) own.demote_run_next();
+  if (urgent) queue_all(own, global_queue::take(run_queue::capacity / 2), true);
+  if (interrupted) run_own_timers(own, true);
+
+  // Goroutines that pass one slice between them keep the P until it ends.
+  if (global_queue::has_hog() && own.run_next.load(std::memory_order_relaxed) == nullptr &&
+      own.queue.size() != 0 && steady_now() - own.hog_left >= longest_wait_for_hogs) {
+    if (goroutine* hog = global_queue::take_hog()) own.push_next(*hog);
+  }
   return true;
+}
+
+void begin_hog_turn(processor& own) {
+  const nanoseconds now = steady_now();
+  const nanoseconds slice = settings.time_slice.load(std::memory_order_relaxed);
+  // If the others have all blocked, they are not competing for the P's time.
+  const bool contested = own.has_local_work() || global_queue::has_other_than_hogs();
+  const nanoseconds protection = std::max(wakeup_slice, contested ? now - own.hog_left : 0);
+  const nanoseconds until = now + std::min(protection, slice);
+  own.hog_protected_until.store(until, std::memory_order_relaxed);
+  own.preempted_turn.store(own.turns.get(), std::memory_order_relaxed);
+  own.hog_turn.store(own.turns.get(), std::memory_order_release);
+  monitor::look_by(contested ? until : std::max(until, own.timers.earliest()));
 }
 
 goroutine* refill(processor& own) {
   run_own_timers(own, false);
-  goroutine_list share = global_queue::take(run_queue::capacity / 2);
-  const bool shareable = share.size() > 1;
-  own.push(share);
-  if (shareable) {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-    wake_processor();
-  }
-  return own.queue.pop();
+  queue_all(own, global_queue::take(run_queue::capacity / 2), false);
+  goroutine* queued = own.queue.pop();
+  return queued != nullptr ? queued : global_queue::take_hog();
 }
 
 goroutine* steal(thread_state& thread, processor& own) {

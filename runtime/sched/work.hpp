@@ -1,9 +1,19 @@
 // Choosing the next goroutine.
+//
+// A goroutine that has been preempted is a hog until it blocks. Hogs take turns by the time slice
+// when nothing else can run. Anything else preempts a hog, but only after the hog has had as long
+// as the others just had, and at least `wakeup_slice`. So a woken goroutine runs promptly, and
+// neither side can take more than about half of a P from the other.
 #pragma once
 
 #include "sched/processor.hpp"
 
 namespace weft::detail {
+
+inline constexpr nanoseconds wakeup_slice = 100 * microsecond;
+
+/// Call when the running goroutine goes on after being preempted.
+void begin_hog_turn(processor& own);
 
 inline void begin_slice(thread_state& thread, processor& own) {
   own.slices.add(1);
@@ -13,7 +23,7 @@ inline void begin_slice(thread_state& thread, processor& own) {
 /// Does the chores of a turn that is interrupted or due to poll. False if the P has been retired.
 bool poll(thread_state& thread, processor& own);
 
-/// Fills an empty queue from the timers and the global queue, and takes from it.
+/// Fills an empty queue from the timers and the global queue, and takes from it, or takes a hog.
 goroutine* refill(processor& own);
 
 /// The P's next goroutine, without stealing. Null if there is none, or if the P has been retired.

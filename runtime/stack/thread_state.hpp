@@ -13,6 +13,7 @@
 namespace weft::detail {
 
 struct block_cache;
+struct cancellation;
 struct goroutine;
 struct machine;
 struct processor;
@@ -82,6 +83,10 @@ struct thread_state {
   /// The thread's P and that P's memory. The monitor clears both when it takes the P.
   processor* own_processor = nullptr;
   block_cache* cache = nullptr;
+
+  /// A plain thread's innermost cancel_scope.
+  cancellation* scope = nullptr;
+  std::uint64_t random_state = 0;
 
   /// Whether the goroutine stays on this thread even when it blocks.
   [[nodiscard]] bool is_pinned() const { return pins != 0 || system_top != outermost_system_top; }

@@ -1,119 +1,45 @@
-// Channels. Under a channel's lock:
-//
-//   receivers wait only if the buffer is empty and no sender waits;
-//   senders wait only if the buffer is full and no receiver waits.
-//
-// A value for a waiter is moved straight into its frame, so a woken call has nothing left to do and
-// never touches the channel again.
+#include "sync/channel.hpp"
 
-#include <cstring>
 #include <new>
 #include <utility>
 
 #include "stack/address_space.hpp"
-#include "sync/waiting.hpp"
-#include "weft/detail/channel_core.hpp"
 
 namespace weft::detail {
 namespace {
 
-/// Keeps the goroutine from being preempted in the program's code with a channel half changed.
-class deferred_preemption {
- public:
-  deferred_preemption() { ++this_thread().travelling.deferrals; }
-  ~deferred_preemption() { --this_thread().travelling.deferrals; }
-  deferred_preemption(const deferred_preemption&) = delete;
-  deferred_preemption& operator=(const deferred_preemption&) = delete;
-};
+using attempt = wait_status (*)(channel&, void*);
 
-struct channel : channel_core {
-  short_lock lock;
-  bool closed = false;
-  /// In bytes, all three.
-  std::size_t used = 0;
-  std::size_t head = 0;
-  std::size_t buffer_size = 0;
-  waiter_list receivers;
-  waiter_list senders;
-  std::byte* buffer = nullptr;
-  element_type type{};
-  std::size_t allocation_size = 0;
-
-  [[gnu::noinline]] void move_object(void* destination, void* source, bool destroy_source) const {
-    const deferred_preemption deferred;
-    type.move_construct(destination, source);
-    if (destroy_source) type.destroy(source);
-  }
-
-  [[gnu::always_inline]] void move(void* destination, void* source, bool destroy_source) const {
-    if (type.move_construct != nullptr) {
-      move_object(destination, source, destroy_source);
-    } else if (type.size == 8) {
-      std::memcpy(destination, source, 8);
-    } else if (type.size == 4) {
-      std::memcpy(destination, source, 4);
-    } else {
-      copy_bytes(static_cast<std::byte*>(destination), static_cast<std::byte*>(source));
-    }
-  }
-
-  /// A call to memcpy changes stack, which costs more than copying a few words.
-  [[gnu::noinline]] void copy_bytes(std::byte* destination, const std::byte* source) const {
-    const std::size_t size = type.size;
-    if (size > 256) {
-      std::memcpy(destination, source, size);
-    } else if (size >= 8) {
-#pragma clang loop vectorize(disable) unroll(disable)
-      for (std::size_t done = 0; done < size - 8; done += 8) {
-        __builtin_memcpy_inline(destination + done, source + done, 8);
-      }
-      std::memcpy(destination + size - 8, source + size - 8, 8);
-    } else {
-      for (std::size_t done = 0; done < size; ++done) {
-        static_cast<volatile std::byte*>(destination)[done] = source[done];
-      }
-    }
-  }
-
-  [[gnu::always_inline]] void append(void* element) {
-    const std::size_t tail = head + used;
-    used += type.size;
-    move(buffer + (tail < buffer_size ? tail : tail - buffer_size), element, false);
-  }
-
-  void* pop_oldest() {
-    void* oldest = buffer + head;
-    head = head + type.size == buffer_size ? 0 : head + type.size;
-    used -= type.size;
-    return oldest;
-  }
-};
-
-channel& channel_of(channel_core* core) {
-  if (core == nullptr) [[unlikely]] {
-    fatal("use of a chan that has been moved from");
-  }
-  return *static_cast<channel*>(core);
+wait_status outcome_of(const waiter& woken) {
+  return woken.succeeded ? wait_status::done : wait_status::closed;
 }
 
-[[gnu::always_inline]] inline transfer finish(channel& self, transfer result) {
-  release(self.lock);
-  return result;
+template <attempt Attempt>
+[[gnu::noinline]] wait_status transfer_in_scope(channel& self, waiter_list& list, void* data,
+                                                cancellation& scope) {
+  if (const wait_status ended = status_of(scope); ended != wait_status::done) return ended;
+  if (const wait_status status = Attempt(self, data); status != wait_status::would_block) {
+    return status;
+  }
+  waiter blocked;
+  blocked.data = data;
+  const wait_status status = wait_in(list, blocked, self.lock, limits_in(&scope));
+  return status == wait_status::done ? outcome_of(blocked) : status;
 }
 
-[[gnu::always_inline]] inline transfer wait_for_partner(channel& self, waiter_list& list,
-                                                        void* data) {
+template <attempt Attempt>
+[[gnu::always_inline]] inline wait_status transfer(channel& self, waiter_list& list, void* data,
+                                                   bool block) {
+  if (cancellation* scope = own_cancellation(); scope != nullptr && block) [[unlikely]] {
+    return transfer_in_scope<Attempt>(self, list, data, *scope);
+  }
+  const wait_status status = Attempt(self, data);
+  if (status != wait_status::would_block) return status;
+  if (!block) return release_with(self, status);
   waiter blocked;
   blocked.data = data;
   wait_in(list, blocked, self.lock);
-  return blocked.succeeded ? transfer::done : transfer::closed;
-}
-
-/// The partner's handle and ours keep the channel alive until it is woken.
-[[gnu::always_inline]] inline transfer wake_partner(waiter& partner) {
-  partner.succeeded = true;
-  partner.wake();
-  return transfer::done;
+  return outcome_of(blocked);
 }
 
 }  // namespace
@@ -144,53 +70,33 @@ void destroy_channel(channel_core* core) noexcept {
   deallocate(&self, self.allocation_size);
 }
 
-transfer channel_send(channel_core* core, void* element, bool block) noexcept {
-  channel& self = channel_of(core);
-  acquire(self.lock);
-  if (self.closed) return finish(self, transfer::closed);
-  if (waiter* receiver = pop_front(self.receivers)) {
-    release(self.lock);
-    self.move(receiver->data, element, false);
-    return wake_partner(*receiver);
-  }
-  if (self.used != self.buffer_size) {
-    self.append(element);
-    return finish(self, transfer::done);
-  }
-  return block ? wait_for_partner(self, self.senders, element)
-               : finish(self, transfer::would_block);
+void drop_handle(channel& self) {
+  if (--self.handles == 0) deallocate(&self, self.allocation_size);
 }
 
-transfer channel_receive(channel_core* core, void* storage, bool block) noexcept {
+wait_status offer_to(channel& self, void* element) {
+  return transfer<lock_and_send>(self, self.senders, element, false);
+}
+
+wait_status channel_send(channel_core* core, void* element, bool block) noexcept {
   channel& self = channel_of(core);
-  acquire(self.lock);
-  waiter* sender = pop_front(self.senders);
-  if (self.used != 0) {
-    self.move(storage, self.pop_oldest(), true);
-    if (sender == nullptr) return finish(self, transfer::done);
-    self.append(sender->data);
-    release(self.lock);
-    return wake_partner(*sender);
-  }
-  if (sender != nullptr) {
-    release(self.lock);
-    self.move(storage, sender->data, false);
-    return wake_partner(*sender);
-  }
-  if (self.closed) return finish(self, transfer::closed);
-  return block ? wait_for_partner(self, self.receivers, storage)
-               : finish(self, transfer::would_block);
+  return transfer<lock_and_send>(self, self.senders, element, block);
+}
+
+wait_status channel_receive(channel_core* core, void* storage, bool block) noexcept {
+  channel& self = channel_of(core);
+  return transfer<lock_and_receive>(self, self.receivers, storage, block);
 }
 
 bool close_channel(channel_core* core) noexcept {
   channel& self = channel_of(core);
+  waiter_list claimed;
   acquire(self.lock);
   const bool was_closed = std::exchange(self.closed, true);
-  const waiter_list receivers = std::exchange(self.receivers, {});
-  const waiter_list senders = std::exchange(self.senders, {});
+  claim_all(self.receivers, claimed);
+  claim_all(self.senders, claimed);
   release(self.lock);
-  wake_all(receivers);
-  wake_all(senders);
+  wake_all(claimed);
   return !was_closed;
 }
 

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <span>
 
+#include "process/lifetime.hpp"
 #include "sync/turnstile.hpp"
 
 extern "C" {
@@ -150,7 +151,12 @@ WEFT_LOCK_CALL(int, __cxa_guard_acquire)(std::uint64_t* guard) {
   const turnstile in_front(guard);
   return acquire_guard();
 }
-WEFT_UNLOCK(void, __cxa_guard_release, std::uint64_t)
+WEFT_LOCK_CALL(void, __cxa_guard_release)(std::uint64_t* guard) {
+  // The static has just registered its destructor.
+  if (has_started() && !is_exiting()) protect_statics();
+  note_released(guard);
+  __cxa_guard_release(guard);
+}
 WEFT_UNLOCK(void, __cxa_guard_abort, std::uint64_t)
 
 WEFT_LOCK_CALL(void, library_lock)(void* lock, void (*block)(void*), bool (*attempt)(void*)) {

@@ -37,14 +37,14 @@ turnstile::~turnstile() {
   bucket& home = bucket_for(key_);
   acquire(home.lock);
   home.in_front.remove(*this);
-  waiter* second = pop_front(behind_);
+  waiter* second = claim_first(behind_);
   if (second != nullptr) {
     auto& successor = *static_cast<turnstile*>(second->data);
     successor.behind_ = behind_;
     home.in_front.push_front(successor);
   }
   release(home.lock);
-  if (second != nullptr) second->wake();
+  if (second != nullptr) wake(*second);
 }
 
 }  // namespace weft::detail

@@ -3,8 +3,6 @@
 
 #include "sync/wait_group.hpp"
 
-#include <utility>
-
 #include "sync/waiting.hpp"
 
 namespace weft {
@@ -37,11 +35,11 @@ struct wait_group_internals {
 
   /// False, with `state` updated, if the count has changed meanwhile.
   [[gnu::noinline]] static bool release_waiters(wait_group& group, std::int64_t& state) {
-    detail::acquire(group.lock_);
+    detail::acquire(group.queue_.lock);
     const bool reached_zero = group.state_.compare_exchange_strong(state, 0);
-    const detail::waiter_list woken =
-        reached_zero ? std::exchange(group.waiters_, {}) : detail::waiter_list{};
-    detail::release(group.lock_);
+    detail::waiter_list woken;
+    if (reached_zero) detail::claim_all(group.queue_.waiters, woken);
+    detail::release(group.queue_.lock);
     detail::wake_all(woken);
     return reached_zero;
   }
@@ -49,15 +47,15 @@ struct wait_group_internals {
   static void wait(wait_group& group) {
     std::int64_t state = group.state_.load(std::memory_order_acquire);
     if (state == 0) return;
-    detail::acquire(group.lock_);
+    detail::acquire(group.queue_.lock);
     while (state != 0 && !group.state_.compare_exchange_weak(state, state | has_waiters)) {
     }
     if (state == 0) {
-      detail::release(group.lock_);
+      detail::release(group.queue_.lock);
       return;
     }
     detail::waiter self;
-    detail::wait_in(group.waiters_, self, group.lock_);
+    detail::wait_in(group.queue_.waiters, self, group.queue_.lock);
   }
 };
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "os/system_call.hpp"
-
 namespace weft::detail {
 
-/// Blocks the calling goroutine or plain thread until the deadline.
-void sleep(nanoseconds deadline, nanoseconds now);
+/// Blocks the calling goroutine or plain thread for a moment, whatever its cancel_scope. For waits
+/// that are too rare to deserve a way of being woken.
+void pause_briefly();
 
 }  // namespace weft::detail

@@ -1,4 +1,4 @@
-// Each P's sleeping goroutines, soonest first.
+// Each P's timers, soonest first.
 #pragma once
 
 #include <atomic>
@@ -9,23 +9,29 @@
 
 namespace weft::detail {
 
-/// Only the P's owner adds to it. Any thread may take what is due.
+struct blocked_call;
+
+/// Only the P's owner adds to it. Any thread may cancel, or take what is due.
 class timer_queue {
  public:
+  /// For a goroutine that is waiting for nothing else.
   void add(nanoseconds deadline, goroutine& sleeper);
+  /// For a goroutine's call, which must cancel the timer unless the timer is what ends it.
+  void add(nanoseconds deadline, blocked_call& call);
+  void cancel(blocked_call& call);
 
-  /// Takes the sleepers whose time has come, in order, up to a batch.
+  /// Makes runnable the goroutines whose time has come, in order, up to a batch.
   goroutine_list take_due(nanoseconds now);
 
   /// `forever` if there is none.
   [[nodiscard]] nanoseconds earliest() const { return earliest_.load(std::memory_order_relaxed); }
 
  private:
-  struct entry {
-    nanoseconds deadline;
-    goroutine* sleeper;
-  };
+  struct entry;
 
+  void push(entry added) WEFT_REQUIRES(lock_);
+  entry pop() WEFT_REQUIRES(lock_);
+  void tidy() WEFT_REQUIRES(lock_);
   void resize(std::size_t capacity) WEFT_REQUIRES(lock_);
 
   thread_lock lock_;
@@ -33,6 +39,7 @@ class timer_queue {
   entry* entries_ WEFT_GUARDED_BY(lock_) = nullptr;
   std::size_t size_ WEFT_GUARDED_BY(lock_) = 0;
   std::size_t capacity_ WEFT_GUARDED_BY(lock_) = 0;
+  std::size_t cancelled_ WEFT_GUARDED_BY(lock_) = 0;
   std::atomic<nanoseconds> earliest_{forever};
 };
 

@@ -60,8 +60,11 @@ inline constexpr std::string_view local_used_by_foreign_code = "local_used_by_fo
 inline constexpr std::string_view thread_identity = "thread_identity";
 /// `void(const char* function)`: ends the process if called in a goroutine.
 inline constexpr std::string_view refuse_in_goroutine = "refuse_in_goroutine";
-/// `void(const char* function)`: the caller is about to run the static destructors.
-inline constexpr std::string_view before_exit = "before_exit";
+/// `void(const char* variable)`, as a module loads: ends the process if a foreign library has its
+/// own copy of an inline per-goroutine variable.
+inline constexpr std::string_view refuse_foreign_copy = "refuse_foreign_copy";
+/// As `exit`, but stops the goroutines first.
+inline constexpr std::string_view exit = "exit";
 
 }  // namespace symbol
 
@@ -116,11 +119,8 @@ struct local_descriptor {
   const void* image;
   /// Gives the copy that the calling OS thread uses outside goroutines.
   void* (*thread_address)();
-  /// The variable's symbol, unless it is private to its file.
-  const char* name;
-  /// If foreign code can link to the thread's copy, the defining module's `__dso_handle`. Null for
-  /// an inline or template variable, of which foreign code would have a copy of its own.
-  void* module;
+  /// The variable's symbol if foreign code could link to that copy, otherwise null.
+  const char* exported_name;
 };
 
 }  // namespace weft::abi

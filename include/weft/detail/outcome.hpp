@@ -38,6 +38,8 @@ class outcome {
     }
   }
 
+  const std::exception_ptr& exception() const noexcept { return exception_; }
+
  private:
   template <typename Call>
   void store(const Call& call) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 /// Marks a way into the runtime.
 #define WEFT_API __attribute__((visibility("default")))
@@ -22,6 +23,8 @@ template <typename Exception>
 #endif
 }
 
+inline constexpr std::int64_t no_deadline = std::numeric_limits<std::int64_t>::max();
+
 /// Rounds up, and saturates where a plain conversion would overflow.
 template <typename Count, typename Period>
 constexpr std::int64_t to_nanoseconds(std::chrono::duration<Count, Period> duration) {
@@ -31,6 +34,24 @@ constexpr std::int64_t to_nanoseconds(std::chrono::duration<Count, Period> durat
   if (estimate >= largest) return limits::max();
   if (estimate > -largest) return std::chrono::ceil<std::chrono::nanoseconds>(duration).count();
   return limits::min();
+}
+
+/// The time on std::chrono::steady_clock that is so many nanoseconds from now.
+WEFT_API std::int64_t steady_time_after(std::int64_t nanoseconds) noexcept;
+
+template <typename Count, typename Period>
+std::int64_t to_deadline(std::chrono::duration<Count, Period> timeout) {
+  return steady_time_after(to_nanoseconds(timeout));
+}
+
+template <typename Clock, typename Duration>
+std::int64_t to_deadline(std::chrono::time_point<Clock, Duration> time) {
+  const std::int64_t deadline = to_nanoseconds(time.time_since_epoch());
+  if (std::is_same_v<Clock, std::chrono::steady_clock> || deadline == no_deadline) return deadline;
+  std::int64_t remaining = 0;
+  const std::int64_t now = to_nanoseconds(Clock::now().time_since_epoch());
+  return steady_time_after(__builtin_sub_overflow(deadline, now, &remaining) ? deadline
+                                                                             : remaining);
 }
 
 }  // namespace weft::detail

@@ -55,6 +55,35 @@ struct floating_point_control {
   }
 };
 
+/// The floating-point exception flags that a context switch leaves behind: those of the x87.
+class stray_exception_flags {
+ public:
+  /// Clears them, since the next goroutine may have unmasked one.
+  [[gnu::always_inline]] static stray_exception_flags take() {
+    stray_exception_flags taken;
+    asm volatile("fnstsw %0" : "=a"(taken.flags_));
+    taken.flags_ &= 0x3fU;
+    if (taken.flags_ != 0) asm volatile("fnclex");
+    return taken;
+  }
+
+  [[gnu::always_inline]] void restore() const {
+    if (flags_ != 0) raise(flags_);
+  }
+
+ private:
+  [[gnu::noinline]] static void raise(std::uint16_t flags) {
+    struct {
+      std::uint32_t control, status, rest[5];
+    } environment{};
+    asm volatile("fnstenv %0" : "=m"(environment));
+    environment.status |= flags;
+    asm volatile("fldenv %0" : : "m"(environment));
+  }
+
+  std::uint16_t flags_ = 0;
+};
+
 /// Gives the kernel's result, which is -errno on failure. Unlike libc's wrappers, this needs no
 /// stack and leaves errno and the vector registers alone.
 [[gnu::always_inline]] inline long raw_system_call(long number, long first, long second, long third,
