@@ -15,6 +15,8 @@ int main(int count, char** arguments) {
     const loaded_library second(arguments[2]);
     first.find<void()>("run_goroutines")();
     second.find<void()>("run_goroutines")();
+    // In this program, libc's `signal` comes before the runtime's in the search order.
+    first.find<void()>("handle_signal")();
     REQUIRE(second.find<unsigned long()>("current_goroutine")() == 0);
   }
   usleep(20'000);

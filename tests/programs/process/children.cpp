@@ -4,6 +4,7 @@
 // RUN: %run %t fork-before-start
 // RUN: %run %t fork-exec
 // RUN: %run %t fork-compute
+// RUN: %run %t fork-handlers
 // RUN: %run %t vfork
 // RUN: %run %t posix_spawn
 // RUN: %run %t system
@@ -13,6 +14,7 @@
 // A new program inherits no blocked signal from the runtime.
 // CHECK: SigBlk: {{0+$}}
 
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -67,8 +69,9 @@ void vfork_exec() {
     _exit(1);
   }
   reap(child);
+  // This one stays long enough for the parent to lose its P.
   const pid_t quitter = vfork();
-  if (quitter == 0) _exit(child_status);
+  if (quitter == 0) _exit(child_status + usleep(2000));
   reap(quitter);
 }
 
@@ -107,12 +110,20 @@ void under_load() {
   });
 }
 
+// As an allocator does, before the runtime has registered handlers of its own.
+void fork_with_handlers() {
+  const auto handler = [] { at_depth(5000, [] { REQUIRE(usleep(500) == 0); }); };
+  REQUIRE(pthread_atfork(handler, handler, handler) == 0);
+  under_load<fork_exec>();
+}
+
 }  // namespace
 
 int main(int, char** arguments) {
   return run_scenario(arguments, {{"fork-before-start", fork_before_start},
                                   {"fork-exec", under_load<fork_exec>},
                                   {"fork-compute", under_load<fork_compute>},
+                                  {"fork-handlers", fork_with_handlers},
                                   {"vfork", under_load<vfork_exec>},
                                   {"posix_spawn", under_load<spawn>},
                                   {"system", under_load<call_system>},

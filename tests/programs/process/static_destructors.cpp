@@ -4,6 +4,8 @@
 // RUN: %run %t made-before-start | FileCheck %s
 // RUN: %run %t made-after-start | FileCheck %s
 // RUN: %run %t exit-in-goroutine | FileCheck %s
+// RUN: %run %t library-exit-in-goroutine | FileCheck %s
+// RUN: %run %t library-exit-on-thread | FileCheck %s
 // RUN: %run %t joins-workers | FileCheck %s
 // RUN: %run %t joins-workers-in-goroutine | FileCheck %s
 // RUN: %run %t joins-beside-bystanders | FileCheck %s
@@ -14,9 +16,12 @@
 //
 // CHECK: destroyed
 
+#include <err.h>
+
 #include <cstdlib>
 #include <future>
 #include <mutex>
+#include <thread>
 
 #include "harness.hpp"
 
@@ -138,24 +143,34 @@ void starts_goroutines() {
   at_destruction<use_goroutines>();
 }
 
-template <void (*prepare)()>
-void then_exit_in_goroutine() {
+template <void (*prepare)(), void (*leave)()>
+void then() {
   prepare();
+  leave();
+}
+
+void exit_in_goroutine() {
   weft::run([] { std::exit(0); });
 }
+
+// Here it is libc that calls exit.
+void library_exit() { errx(0, "leaving"); }
+void library_exit_on_thread() { std::thread(library_exit).join(); }
 
 }  // namespace
 
 int main(int, char** arguments) {
-  return run_scenario(arguments,
-                      {{"made-before-start", made_before_start},
-                       {"made-after-start", made_after_start},
-                       {"exit-in-goroutine", then_exit_in_goroutine<made_after_start>},
-                       {"joins-workers", joins_workers},
-                       {"joins-workers-in-goroutine", then_exit_in_goroutine<joins_workers>},
-                       {"joins-beside-bystanders", joins_beside_bystanders},
-                       {"waits-for-future", waits_for_future},
-                       {"takes-held-mutex", takes_held_mutex},
-                       {"starts-goroutines", starts_goroutines},
-                       {"starts-the-runtime", at_destruction<use_goroutines>}});
+  return run_scenario(
+      arguments, {{"made-before-start", made_before_start},
+                  {"made-after-start", made_after_start},
+                  {"exit-in-goroutine", then<made_after_start, exit_in_goroutine>},
+                  {"library-exit-in-goroutine", then<made_after_start, in_goroutine<library_exit>>},
+                  {"library-exit-on-thread", then<made_after_start, library_exit_on_thread>},
+                  {"joins-workers", joins_workers},
+                  {"joins-workers-in-goroutine", then<joins_workers, exit_in_goroutine>},
+                  {"joins-beside-bystanders", joins_beside_bystanders},
+                  {"waits-for-future", waits_for_future},
+                  {"takes-held-mutex", takes_held_mutex},
+                  {"starts-goroutines", starts_goroutines},
+                  {"starts-the-runtime", at_destruction<use_goroutines>}});
 }

@@ -15,12 +15,12 @@ from program import FOREIGN_FILE, MANAGED_FILES, Generator
 HERE = Path(__file__).resolve().parent
 SHARED_INPUTS = HERE.parent.parent / "Inputs"
 GOROUTINES = "12"
+# Not -fstack-clash-protection: with it, Clang itself miscompiles some variadic functions.
 OPTIONAL_FLAGS = [
     "-fPIC",
     "-fno-plt",
     "-fno-omit-frame-pointer",
     "-fstack-protector-strong",
-    "-fstack-clash-protection",
     "-fcf-protection",
     "-fno-inline",
 ]

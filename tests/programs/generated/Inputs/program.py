@@ -70,9 +70,11 @@ class Generator:
 
     def signature(self) -> Signature:
         types = BUILT_IN[:7] if self.chance(0.3) else self.types
-        parameters = self.random.choices(types, k=self.random.choice([0, 1, 3, 6, 10, 20]))
         extra = self.random.choice([1, 4, 12]) if self.chance(0.2) else 0
-        variadic = self.random.choices([kind for kind in types if kind.variadic], k=extra)
+        # Clang itself loses count of the registers if a variadic function names a wide vector.
+        usable = [kind for kind in types if kind.variadic or not extra]
+        parameters = self.random.choices(usable, k=self.random.choice([0, 1, 3, 6, 10, 20]))
+        variadic = self.random.choices(usable, k=extra)
         return Signature(self.random.choice(types), parameters, variadic)
 
     def call(self, callee: Function) -> str:
