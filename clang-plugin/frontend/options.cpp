@@ -36,6 +36,7 @@ bool check_options(clang::CompilerInstance& compiler) {
   refuse(code.BBSections != "none", "-fbasic-block-sections", split_functions);
   refuse(code.CodeModel == "large" || code.CodeModel == "kernel", "-mcmodel=" + code.CodeModel,
          "calls and maps use 32-bit distances");
+  refuse(code.SpeculativeLoadHardening, "-mspeculative-load-hardening", hidden_calls);
   refuse(code.EmulatedTLS, "-femulated-tls", "the runtime's thread state is native thread storage");
 
   using kind = clang::SanitizerKind;

@@ -1,5 +1,5 @@
-// The few library calls that the runtime has to know about. Only calls are changed, never a
-// function's address, and only calls of functions that this file does not define.
+// The few library calls that the runtime has to know about. A function that this file defines is
+// left alone.
 
 #include <llvm/IR/Module.h>
 
@@ -82,6 +82,20 @@ void route_library_locks(llvm::Module& module, const std::string& type) {
 constexpr auto refused_calls = std::to_array<llvm::StringLiteral>(
     {"pthread_exit", "thrd_exit", "swapcontext", "setcontext", "jump_fcontext", "ontop_fcontext"});
 
+constexpr auto long_jumps =
+    std::to_array<llvm::StringLiteral>({"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"});
+
+/// Calls `hook`, with the function's name, before each call of one of these.
+void announce(llvm::Module& module, llvm::ArrayRef<llvm::StringLiteral> functions,
+              std::string_view hook) {
+  for (const llvm::StringRef function : functions) {
+    for (llvm::CallBase* call : library_calls(module, function)) {
+      runtime_builder builder(call);
+      builder.call_runtime(hook, builder.getVoidTy(), {builder.CreateGlobalString(function)});
+    }
+  }
+}
+
 /// These look at their return address to learn which module called. The gate's is in the runtime,
 /// so they are called from a foreign function in the caller's own module.
 constexpr auto caller_sensitive_calls =
@@ -106,21 +120,18 @@ void call_from_this_module(llvm::CallBase& call) {
 void adapt_library_calls(llvm::Module& module) {
   give_goroutines_thread_identity(module);
   forget_thread_constants(module);
-  for (const std::string_view name : abi::native_lock_calls) {
-    for (llvm::CallBase* call : library_calls(module, name)) redirect(*call, name);
+  for (const std::string_view name : abi::wrapped_functions) {
+    llvm::Function* function = module.getFunction(name);
+    if (function == nullptr || !function->isDeclaration()) continue;
+    // Its address too, for the sake of locks that are taken through a table of functions.
+    function->replaceAllUsesWith(runtime_function(module, name, function->getFunctionType()));
   }
   for (const char* type :
        {"_ZNSt3__15mutex", "_ZNSt3__115recursive_mutex", "_ZNSt3__121recursive_timed_mutex"}) {
     route_library_locks(module, type);
   }
-  for (llvm::CallBase* call : library_calls(module, "exit")) redirect(*call, abi::symbol::exit);
-  for (const llvm::StringRef function : refused_calls) {
-    for (llvm::CallBase* call : library_calls(module, function)) {
-      runtime_builder builder(call);
-      builder.call_runtime(abi::symbol::refuse_in_goroutine, builder.getVoidTy(),
-                           {builder.CreateGlobalString(function)});
-    }
-  }
+  announce(module, refused_calls, abi::symbol::refuse_in_goroutine);
+  announce(module, long_jumps, abi::symbol::before_long_jump);
   for (const llvm::StringRef name : caller_sensitive_calls) {
     for (llvm::CallBase* call : library_calls(module, name)) call_from_this_module(*call);
   }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 namespace llvm {
-class PassBuilder;
+class PassBuilder;  // NOLINT(readability-identifier-naming): LLVM's name
 }
 
 namespace weft::plugin {

@@ -116,7 +116,7 @@ class map_writer : public llvm::AsmPrinterHandler {
       section = printer_.OutContext.getELFSection(
           abi::map_section_name, llvm::ELF::SHT_PROGBITS,
           llvm::ELF::SHF_ALLOC | (text->getFlags() & llvm::ELF::SHF_GROUP), 0, text->getGroup(),
-          text->isComdat(), static_cast<unsigned>(sections_.size()), nullptr);
+          text->isComdat(), sections_.size(), nullptr);
     }
     return section;
   }

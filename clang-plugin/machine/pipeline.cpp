@@ -22,6 +22,7 @@ class machine_pass : public llvm::MachineFunctionPass {
 
   machine_pass() : MachineFunctionPass(ID) {}
 
+ protected:
   bool runOnMachineFunction(llvm::MachineFunction& function) override {
     if (!is_managed(function.getFunction())) return false;
     Step(function);

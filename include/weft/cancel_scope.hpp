@@ -39,12 +39,8 @@ class scope_state : public cancellation, public std::enable_shared_from_this<sco
   scope_state(const scope_state&) = delete;
   scope_state& operator=(const scope_state&) = delete;
 
-  void cancel() noexcept {
-    const wait_status reason = is_past_deadline() ? wait_status::timed_out : wait_status::cancelled;
-    // First, so that whoever is woken finds the token stopped.
-    source_.request_stop();
-    set_latch(stopped, reason);
-  }
+  /// The owner may let go of the scope as soon as it sees the token stopped, so this holds on.
+  void cancel() noexcept { shared_from_this()->end(); }
 
   std::stop_token token() {
     if (is_past_deadline()) {
@@ -60,8 +56,15 @@ class scope_state : public cancellation, public std::enable_shared_from_this<sco
  private:
   struct canceller {
     scope_state* scope;
-    void operator()() const noexcept { scope->cancel(); }
+    void operator()() const noexcept { scope->end(); }
   };
+
+  void end() noexcept {
+    const wait_status reason = is_past_deadline() ? wait_status::timed_out : wait_status::cancelled;
+    // First, so that whoever is woken finds the token stopped.
+    source_.request_stop();
+    set_latch(stopped, reason);
+  }
 
   bool is_past_deadline() const {
     return deadline != no_deadline && steady_time_after(0) >= deadline;

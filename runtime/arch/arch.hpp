@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include "arch/x86_64/cpu.hpp"
 #else
 #error "Weft's runtime supports only x86-64"

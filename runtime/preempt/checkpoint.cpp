@@ -1,6 +1,7 @@
 // What happens at a checkpoint, once the registers are safe, and the scopes that restrict it.
 
 #include "preempt/requests.hpp"
+#include "process/signals.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/segment.hpp"
 #include "weft/preemption.hpp"
@@ -14,7 +15,9 @@ void step_aside(thread_state& thread, bool asynchronous) {
   const bool on_segment = thread.is_on_segment(stack_pointer());
   // The goroutine's own segment is the one before the checkpoint's.
   if (on_segment) release_spares(*thread.checkpoint_segment->previous);
-  preempt_goroutine(!on_segment || thread.tied || thread.is_pinned());
+  const bool keep_thread = !on_segment || thread.tied || thread.is_pinned();
+  const postponed_signals postponed(keep_thread);
+  preempt_goroutine(keep_thread);
 }
 
 void serve(bool asynchronous) {
@@ -26,6 +29,7 @@ void serve(bool asynchronous) {
   thread.own_machine->missed_signals = 0;
 
   if (thread.own_processor == nullptr) {
+    const postponed_signals postponed(true);
     regain_processor();
   } else if (thread.preemption_requested.load(std::memory_order_relaxed) &&
              thread.travelling.holds == 0 && thread.travelling.deferrals == 0) {

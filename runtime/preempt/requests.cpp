@@ -15,6 +15,7 @@
 #include <linux/membarrier.h>
 #include <unistd.h>
 
+#include "os/signal_mask.hpp"
 #include "sched/processor.hpp"
 
 namespace weft::detail {
@@ -125,8 +126,7 @@ void wait_for_monitor(machine& self) {
   self.signal_in_flight = false;
   // This one is pending, so it lands on the way back from any system call. Unblocking it also
   // undoes the work of a program that has blocked it behind the runtime's back.
-  const std::uint64_t urgent = std::uint64_t{1} << (SIGURG - 1U);
-  system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &urgent, nullptr, sizeof urgent);
+  unblock_preemption_signal();
 }
 
 }  // namespace weft::detail

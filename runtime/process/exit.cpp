@@ -3,7 +3,7 @@
 // every P, and goroutines run again only as far as it shows a need for them:
 //
 //   while it waits, in Weft or on a futex     those that it has woken or started since
-//   once that wait has lasted 100 ms          all of them, until the wait ends
+//   after 100 ms in Weft, or 1 s on a futex   all of them, until the wait ends
 //   once the exit has lasted 3 s              all of them, in case it is polling
 //
 // The stop has to come before the first destructor. On the main thread the hook is a thread_local's
@@ -28,13 +28,17 @@
 #include "sched/monitor.hpp"
 #include "sched/scheduler.hpp"
 
+extern "C" int __cxa_atexit(void (*destructor)(void*), void* object, void* module) noexcept;
+
 namespace weft::detail {
 
 constinit std::atomic<bool> exiting{false};
 
 namespace {
 
-constexpr nanoseconds patience_with_wait = 100 * millisecond;
+constexpr nanoseconds patience_with_weft_wait = 100 * millisecond;
+/// Most of these are for a plain thread.
+constexpr nanoseconds patience_with_futex = second;
 constexpr nanoseconds patience_with_exit = 3 * second;
 /// A goroutine that refuses preemption may never stop.
 constexpr nanoseconds patience_with_holds = 100 * millisecond;
@@ -155,6 +159,8 @@ nanoseconds watch_exit(nanoseconds now) {
 
   const bool waiting = state.waiting_in_weft || on_futex;
   state.waiting_since = waiting ? std::min(state.waiting_since, now) : forever;
+  const nanoseconds patience_with_wait =
+      state.waiting_in_weft ? patience_with_weft_wait : patience_with_futex;
   if (now - state.stopped_at >= patience_with_exit ||
       (waiting && now - state.waiting_since >= patience_with_wait)) {
     allow(allowed::all);
@@ -162,6 +168,13 @@ nanoseconds watch_exit(nanoseconds now) {
     allow(waiting ? allowed::needed : allowed::none);
   }
   return now + millisecond;
+}
+
+extern "C" WEFT_API int WEFT_ABI_SYMBOL(__cxa_atexit)(void (*destructor)(void*), void* object,
+                                                      void* module) {
+  const int result = call_blocking(__cxa_atexit, destructor, object, module);
+  if (has_started() && !is_exiting()) protect_statics();
+  return result;
 }
 
 extern "C" WEFT_API void WEFT_ABI_SYMBOL(exit)(int status) {

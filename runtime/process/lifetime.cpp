@@ -20,6 +20,7 @@ constinit bool forked = false;
 
 /// The forking goroutine carries on, as far as it can without a scheduler.
 void after_fork_in_child() {
+  if (!has_started()) return;
   forked = true;
   thread_state& thread = this_thread();
   thread.own_processor = nullptr;
@@ -43,12 +44,13 @@ void start_runtime() {
   prepare_machines();
   take_over_signals();
   protect_statics();
-  pthread_atfork(nullptr, nullptr, after_fork_in_child);
   set_active_processors(settings.processors);
   monitor::start();
   errno = error_number;
   started.store(true, std::memory_order_release);
 }
+
+void watch_forks() { pthread_atfork(nullptr, nullptr, after_fork_in_child); }
 
 bool has_started() { return started.load(std::memory_order_acquire); }
 

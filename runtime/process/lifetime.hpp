@@ -10,6 +10,9 @@ bool has_started();
 /// Sets the number of Ps, before or after the start, and gives the old one.
 int change_processor_count(int count);
 
+/// Call at load, so that in a child the runtime's handler comes before the program's.
+void watch_forks();
+
 /// Whether this process is the child of one whose runtime had started. It has only one thread.
 bool is_forked_child();
 /// Ends such a child with a message.

@@ -32,7 +32,7 @@ std::string_view trim(std::string_view text) {
 /// Takes the text up to the separator, trimmed, off the front.
 std::string_view take_until(std::string_view& text, char separator) {
   const std::size_t length = std::min(text.find(separator), text.size());
-  const std::string_view taken(text.data(), length);
+  const std::string_view taken(text.begin(), text.begin() + length);
   text.remove_prefix(std::min(length + 1, text.size()));
   return trim(taken);
 }
@@ -52,7 +52,7 @@ std::optional<long> number_between(std::string_view text, long least, long most)
 
 [[noreturn]] void reject(const char* name, std::string_view given, const char* accepted) {
   warn("%s: cannot use \"%.*s\"; it accepts %s", name,
-       static_cast<int>(std::min<std::size_t>(given.size(), 100)), given.data(), accepted);
+       static_cast<int>(std::min<std::size_t>(given.size(), 100)), given.begin(), accepted);
   _exit(bad_setting_status);
 }
 

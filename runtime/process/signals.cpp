@@ -11,7 +11,9 @@
 
 #include <array>
 #include <csignal>
+#include <utility>
 
+#include "os/signal_mask.hpp"
 #include "preempt/requests.hpp"
 #include "preempt/signal_handler.hpp"
 #include "sched/machine.hpp"
@@ -24,8 +26,6 @@ extern "C" int __sigaction(int number, const signal_action* action, signal_actio
 namespace weft::detail {
 namespace {
 
-constexpr std::size_t kernel_mask_size = _NSIG / 8;
-
 /// What the runtime added to the program's action.
 struct additions {
   bool on_stack = false;
@@ -35,6 +35,7 @@ struct additions {
 constinit thread_lock lock;
 /// The process whose signals have been taken over. A child of vfork shares this memory.
 constinit std::atomic<int> owner_process{0};
+constinit std::atomic<bool> any_handler{false};
 constinit std::array<additions, _NSIG> added WEFT_GUARDED_BY(lock){};
 
 /// The program's action for SIGURG. The handler cannot lock, so a change writes the other copy.
@@ -51,7 +52,7 @@ class __attribute__((scoped_lockable)) signal_safe_lock {
   }
   __attribute__((release_capability())) ~signal_safe_lock() {
     lock.unlock();
-    system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask_, nullptr, kernel_mask_size);
+    set_signal_mask(mask_);
   }
   signal_safe_lock(const signal_safe_lock&) = delete;
   signal_safe_lock& operator=(const signal_safe_lock&) = delete;
@@ -104,6 +105,7 @@ int exchange_action(int number, const signal_action* action, signal_action* old)
   if (old != nullptr && added[number].on_stack) old->sa_flags &= ~SA_ONSTACK;
   if (old != nullptr && added[number].blocks_urgent) sigdelset(&old->sa_mask, SIGURG);
   if (action != nullptr) added[number] = adding;
+  if (has_handler(installed)) any_handler = true;
   return 0;
 }
 
@@ -118,18 +120,30 @@ int set_action(int number, const signal_action* action, signal_action* old) {
   return 0;
 }
 
+/// The mask is the thread's, so a goroutine that has one of its own keeps the thread.
+void pin_while_mask_differs(thread_state& thread) {
+  const std::uint64_t mask = signal_mask();
+  // A longjmp out of a handler leaves this blocked.
+  if ((mask & signal_bit(SIGURG)) != 0) unblock_preemption_signal();
+  const bool differs = (mask & ~signal_bit(SIGURG)) != machine_signal_mask();
+  thread.pins += static_cast<int>(differs) -
+                 static_cast<int>(std::exchange(thread.own_machine->mask_differs, differs));
+}
+
 /// Gives an error number.
 int set_mask(int how, const sigset_t* mask, sigset_t* old) {
-  sigset_t allowed{};
-  if (mask != nullptr) {
-    // glibc keeps the first two real-time signals for itself.
-    constexpr unsigned long libc_signals = 3UL << (__SIGRTMIN - 1U);
-    allowed = *mask;
-    allowed.__val[0] &= ~libc_signals;
-    if (how != SIG_UNBLOCK && this_thread().own_machine != nullptr) sigdelset(&allowed, SIGURG);
+  if (mask == nullptr) {
+    return static_cast<int>(-system_call(SYS_rt_sigprocmask, how, nullptr, old, kernel_mask_size));
   }
-  return static_cast<int>(-system_call(
-      SYS_rt_sigprocmask, how, mask != nullptr ? &allowed : nullptr, old, kernel_mask_size));
+  thread_state& thread = this_thread();
+  // glibc keeps the first two real-time signals for itself.
+  std::uint64_t allowed = mask->__val[0] & ~(signal_bit(__SIGRTMIN) | signal_bit(__SIGRTMIN + 1));
+  if (how != SIG_UNBLOCK && thread.own_machine != nullptr) allowed &= ~signal_bit(SIGURG);
+  const long result = system_call(SYS_rt_sigprocmask, how, &allowed, old, kernel_mask_size);
+  if (thread.running != nullptr && !thread.is_on_signal_stack(stack_pointer())) {
+    pin_while_mask_differs(thread);
+  }
+  return static_cast<int>(-result);
 }
 
 int with_errno(int error) {
@@ -168,55 +182,78 @@ void take_over_signals() {
   for (int number = 1; number < _NSIG; ++number) {
     signal_action existing{};
     if (__sigaction(number, nullptr, &existing) != 0) continue;
-    if (number == SIGURG) {
+    if (number == SIGURG && existing.sa_sigaction != on_urgent_signal) {
       exchange_urgent_action(&existing, nullptr);
-    } else if (has_handler(existing)) {
+      signal_action ours{};
+      ours.sa_sigaction = on_urgent_signal;
+      ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+      sigfillset(&ours.sa_mask);
+      __sigaction(SIGURG, &ours, nullptr);
+    } else if (has_handler(existing) &&
+               (owner_process == 0 || (existing.sa_flags & SA_ONSTACK) == 0)) {
       exchange_action(number, &existing, nullptr);
     }
   }
-  signal_action ours{};
-  ours.sa_sigaction = on_urgent_signal;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-  sigfillset(&ours.sa_mask);
-  __sigaction(SIGURG, &ours, nullptr);
   owner_process = getpid();
+}
+
+postponed_signals::postponed_signals(bool wanted) {
+  if (!wanted || !any_handler.load(std::memory_order_relaxed)) return;
+  // The kernel kills a thread that raises one of these while it is blocked.
+  constexpr std::uint64_t faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
+                                   signal_bit(SIGILL) | signal_bit(SIGTRAP) | signal_bit(SIGSYS);
+  const std::uint64_t postponed = ~(faults | signal_bit(SIGURG) | signal_bit(__SIGRTMIN + 1));
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, &postponed, &mask_.emplace(), kernel_mask_size);
+}
+
+postponed_signals::~postponed_signals() {
+  if (mask_) set_signal_mask(*mask_ & ~signal_bit(SIGURG));
+}
+
+extern "C" WEFT_API void WEFT_ABI_SYMBOL(before_long_jump)(const char* /*function*/) {
+  if (this_thread().is_on_signal_stack(stack_pointer())) unblock_preemption_signal();
 }
 
 }  // namespace weft::detail
 
-// Weak, so that a program or a static libc that defines one of these still links.
-#define WEFT_STANDS_IN extern "C" [[gnu::visibility("default"), gnu::weak]]
+// Managed code calls these by the prefixed name, and foreign code by libc's. The latter is weak, so
+// that a program or a static libc that defines it still links.
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
+#define WEFT_QUOTED(name) #name
+#define WEFT_SAME_AS(name) __attribute__((weak, alias(WEFT_ABI_PREFIX WEFT_QUOTED(name))))
+#define WEFT_STANDS_IN(result, name, parameters)                          \
+  extern "C" WEFT_API result name parameters noexcept WEFT_SAME_AS(name); \
+  extern "C" WEFT_API result WEFT_ABI_SYMBOL(name)                        \
+  parameters noexcept
 
-WEFT_STANDS_IN int sigaction(int number, const signal_action* action, signal_action* old) noexcept {
+WEFT_STANDS_IN(int, sigaction, (int number, const signal_action* action, signal_action* old)) {
   return weft::detail::set_action(number, action, old);
 }
 
-WEFT_STANDS_IN sighandler_t signal(int number, sighandler_t handler) noexcept {
+WEFT_STANDS_IN(sighandler_t, signal, (int number, sighandler_t handler)) {
   return weft::detail::set_handler(number, handler, SA_RESTART);
 }
 
 /// What `signal` means in strictly conforming C.
-WEFT_STANDS_IN sighandler_t __sysv_signal(int number, sighandler_t handler) noexcept {
+WEFT_STANDS_IN(sighandler_t, __sysv_signal, (int number, sighandler_t handler)) {
   return weft::detail::set_handler(number, handler, static_cast<int>(SA_RESETHAND | SA_NODEFER));
 }
 
-WEFT_STANDS_IN sighandler_t sysv_signal(int number, sighandler_t handler) noexcept
-    __attribute__((alias("__sysv_signal")));
-WEFT_STANDS_IN sighandler_t bsd_signal(int number, sighandler_t handler) noexcept
-    __attribute__((alias("signal")));
+extern "C" WEFT_API sighandler_t sysv_signal(int, sighandler_t) noexcept
+    WEFT_SAME_AS(__sysv_signal);
+extern "C" WEFT_API sighandler_t bsd_signal(int, sighandler_t) noexcept WEFT_SAME_AS(signal);
 
-WEFT_STANDS_IN int pthread_sigmask(int how, const sigset_t* mask, sigset_t* old) noexcept {
+WEFT_STANDS_IN(int, pthread_sigmask, (int how, const sigset_t* mask, sigset_t* old)) {
   return weft::detail::set_mask(how, mask, old);
 }
 
-WEFT_STANDS_IN int sigprocmask(int how, const sigset_t* mask, sigset_t* old) noexcept {
+WEFT_STANDS_IN(int, sigprocmask, (int how, const sigset_t* mask, sigset_t* old)) {
   return weft::detail::with_errno(weft::detail::set_mask(how, mask, old));
 }
 
-WEFT_STANDS_IN int sigaltstack(const stack_t* stack, stack_t* old) noexcept {
+WEFT_STANDS_IN(int, sigaltstack, (const stack_t* stack, stack_t* old)) {
   return weft::detail::set_signal_stack(stack, old);
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

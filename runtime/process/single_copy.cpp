@@ -10,9 +10,11 @@
 
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "diag/fatal.hpp"
 #include "process/exit.hpp"
+#include "process/lifetime.hpp"
 #include "stack/address_space.hpp"
 #include "weft/abi/layout.h"
 
@@ -56,8 +58,7 @@ bool has_copy_in_use(std::uintptr_t notes, const ElfW(Phdr) & segment) {
 }
 
 int refuse_copy_in(dl_phdr_info* module, std::size_t /*size*/, void* /*data*/) {
-  for (int index = 0; index < module->dlpi_phnum; ++index) {
-    const ElfW(Phdr) & segment = module->dlpi_phdr[index];
+  for (const auto& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
     if (segment.p_type == PT_NOTE &&
         has_copy_in_use(module->dlpi_addr + segment.p_vaddr, segment)) {
       warn(
@@ -74,6 +75,7 @@ int refuse_copy_in(dl_phdr_info* module, std::size_t /*size*/, void* /*data*/) {
   if (WEFT_ABI_SYMBOL(chosen_copy) != &weft_copy_in_use) return;
   dl_iterate_phdr(refuse_copy_in, nullptr);
   weft_copy_in_use = true;
+  watch_forks();
   // Any other thread may end without ending the process.
   if (gettid() == getpid()) watch_main_thread();
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "os/intrusive_list.hpp"
+#include "os/signal_mask.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
@@ -22,7 +23,7 @@ namespace weft::detail {
 
 namespace {
 
-constinit sigset_t initial_signal_mask{};
+constinit std::uint64_t initial_signal_mask = 0;
 
 constinit thread_lock retired_lock;
 constinit intrusive_list<machine> retired WEFT_GUARDED_BY(retired_lock);
@@ -48,7 +49,7 @@ void enter_machine(machine& self) {
   const stack_t signal_stack{reinterpret_cast<void*>(self.stacks.signal_stack()), 0,
                              self.stacks.size()};
   system_call(SYS_sigaltstack, &signal_stack, nullptr);
-  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &initial_signal_mask, nullptr, _NSIG / 8);
+  set_signal_mask(initial_signal_mask);
 }
 
 void leave_machine(machine& self) {
@@ -89,9 +90,14 @@ void recycle(machine& unused) {
 
 }  // namespace
 
-void prepare_machines() {
-  system_call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &initial_signal_mask, _NSIG / 8);
-  sigdelset(&initial_signal_mask, SIGURG);
+void prepare_machines() { initial_signal_mask = signal_mask() & ~signal_bit(SIGURG); }
+
+std::uint64_t machine_signal_mask() { return initial_signal_mask; }
+
+void release_pins(thread_state& thread) {
+  thread.pins = 0;
+  thread.own_machine->native_lock_count = 0;
+  if (std::exchange(thread.own_machine->mask_differs, false)) set_signal_mask(initial_signal_mask);
 }
 
 bool create_machine(processor& first, bool spinning) {

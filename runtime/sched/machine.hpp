@@ -33,6 +33,8 @@ struct alignas(block_alignment) machine {
   int missed_signals = 0;
   /// Managed code has used this thread's own copy of a per-goroutine variable.
   bool used_thread_copies = false;
+  /// The goroutine has changed the signal mask, which counts as a pin.
+  bool mask_differs = false;
   /// What the program thinks its signal stack is.
   stack_t programs_signal_stack{nullptr, SS_DISABLE, 0};
 
@@ -64,6 +66,10 @@ struct alignas(block_alignment) machine {
 
 /// Remembers the calling thread's signal mask, which every machine starts with.
 void prepare_machines();
+std::uint64_t machine_signal_mask();
+
+/// Frees the calling thread from a goroutine that has ended while it was pinned.
+void release_pins(thread_state& thread);
 
 /// Starts a thread with this P; false if the system refuses. Only the monitor calls this and the
 /// next: it is a plain thread, on which libc may do what it likes.

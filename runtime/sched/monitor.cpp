@@ -17,6 +17,7 @@
 #include "preempt/requests.hpp"
 #include "process/settings.hpp"
 #include "process/signal_channels.hpp"
+#include "process/signals.hpp"
 #include "sched/scheduler.hpp"
 
 namespace weft::detail::monitor {
@@ -28,6 +29,8 @@ constexpr nanoseconds longest_period = millisecond;
 constexpr nanoseconds linger = 20 * millisecond;
 /// How long a foreign call keeps a P that nothing else wants.
 constexpr nanoseconds unwanted_handoff_delay = 10 * millisecond;
+
+constexpr nanoseconds signal_scan_period = 10 * millisecond;
 
 struct alignas(block_alignment) {
   /// When the monitor will next look. It is `forever` during a look, so that no call is missed.
@@ -56,6 +59,10 @@ class watcher {
     if (has_strays()) last_busy_ = now_;
     if (now_ - last_busy_ < linger) plan(now_ + period_);
     plan(relieve_thread_limit(now_));
+    if (last_busy_ == now_ && now_ - last_signal_scan_ >= signal_scan_period) {
+      last_signal_scan_ = now_;
+      take_over_signals();
+    }
     plan(tidy_memory());
     plan(watch_exit(now_));
     plan(trace_schedule(now_));
@@ -195,6 +202,7 @@ class watcher {
   nanoseconds period_ = shortest_period;
   nanoseconds last_busy_ = steady_now();
   nanoseconds last_flush_ = last_busy_;
+  nanoseconds last_signal_scan_ = last_busy_;
 };
 
 void* run(void* /*unused*/) {

@@ -228,9 +228,7 @@ extern "C" [[noreturn]] void weft_goroutine_main(context::transfer_t from) {
     goroutine& self = *this_thread().running;
     run_to_end(self);
     thread_state& thread = this_thread();
-    // A thread ends with whatever it holds, and so does a goroutine.
-    thread.pins = 0;
-    thread.own_machine->native_lock_count = 0;
+    if (thread.pins != 0) release_pins(thread);
     goroutine* next = next_goroutine(thread, *thread.own_processor);
     if (next == nullptr || !take_over_stack(thread, self, *next, roomy)) {
       switch_away(thread, self, next);

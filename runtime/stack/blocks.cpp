@@ -77,7 +77,8 @@ class arena_cursor {
     auto* memory = static_cast<char*>(map_memory(arena_size, arena_size));
     if (memory == nullptr) fatal("out of memory for goroutines");
     // A small program should stay small.
-    const std::size_t ordinary = !dense_ ? arena_size : (end_ == 0 ? huge_page_size : 0);
+    const std::size_t at_first = end_ == 0 ? huge_page_size : 0;
+    const std::size_t ordinary = dense_ ? at_first : arena_size;
     advise_memory(memory, ordinary, MADV_NOHUGEPAGE);
     advise_memory(memory + ordinary, arena_size - ordinary, MADV_HUGEPAGE);
     // The mapping's zeros are an arena's initial state.

@@ -33,8 +33,8 @@ using size_class = unsigned;
 /// The smallest class that holds `size`, which is at most `largest_block`.
 constexpr size_class class_for(std::size_t size) {
   // Begins the search a step or two short.
-  size_class found =
-      size <= 2048 ? (size <= 256 ? 0 : 4) : static_cast<size_class>(std::bit_width(size - 1)) - 2;
+  size_class found = size <= 256 ? 0 : 4;
+  if (size > 2048) found = static_cast<size_class>(std::bit_width(size - 1)) - 2;
   while (block_sizes[found] < size) ++found;
   return found;
 }

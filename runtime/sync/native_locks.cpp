@@ -10,7 +10,6 @@
 #include <cstdio>
 #include <span>
 
-#include "process/lifetime.hpp"
 #include "sync/turnstile.hpp"
 
 extern "C" {
@@ -40,8 +39,8 @@ void note_released(const volatile void* lock) {
   machine& own = *thread.own_machine;
   if (own.native_lock_count <= own.native_locks.size()) {
     const std::span held(own.native_locks.data(), own.native_lock_count);
-    const auto found = std::find(held.rbegin(), held.rend(), lock);
-    if (found == held.rend()) return;
+    const auto found = std::ranges::find(held, lock);
+    if (found == held.end()) return;
     *found = held.back();
   }
   --own.native_lock_count;
@@ -151,12 +150,7 @@ WEFT_LOCK_CALL(int, __cxa_guard_acquire)(std::uint64_t* guard) {
   const turnstile in_front(guard);
   return acquire_guard();
 }
-WEFT_LOCK_CALL(void, __cxa_guard_release)(std::uint64_t* guard) {
-  // The static has just registered its destructor.
-  if (has_started() && !is_exiting()) protect_statics();
-  note_released(guard);
-  __cxa_guard_release(guard);
-}
+WEFT_UNLOCK(void, __cxa_guard_release, std::uint64_t)
 WEFT_UNLOCK(void, __cxa_guard_abort, std::uint64_t)
 
 WEFT_LOCK_CALL(void, library_lock)(void* lock, void (*block)(void*), bool (*attempt)(void*)) {

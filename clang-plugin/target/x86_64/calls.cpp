@@ -79,7 +79,7 @@ std::string stub_body(const stub& stub) {
   const std::string entry = "\"" + stub.target + "\"@GOTPCREL(%rip)";
   const std::string load = stub.target.empty() ? "" : "movq " + entry + ",%r11\n";
   // The linker turns this into a direct jump when it knows the target.
-  const std::string jump = "jmp *" + (stub.target.empty() ? "%r11" : entry) + "\n";
+  std::string jump = "jmp *" + (stub.target.empty() ? "%r11" : entry) + "\n";
   const std::string size = llvm::formatv("movl ${0},%r10d\n", stub.argument_bytes);
 
   switch (stub.way) {

@@ -63,13 +63,24 @@ inline constexpr std::string_view refuse_in_goroutine = "refuse_in_goroutine";
 /// `void(const char* variable)`, as a module loads: ends the process if a foreign library has its
 /// own copy of an inline per-goroutine variable.
 inline constexpr std::string_view refuse_foreign_copy = "refuse_foreign_copy";
-/// As `exit`, but stops the goroutines first.
-inline constexpr std::string_view exit = "exit";
+/// `void(const char* function)`: the caller is about to longjmp, perhaps out of a signal handler.
+inline constexpr std::string_view before_long_jump = "before_long_jump";
 
 }  // namespace symbol
 
-/// The native lock calls. Managed code calls the runtime's function of the prefixed name instead.
-inline constexpr auto native_lock_calls = std::to_array<std::string_view>({
+/// For each of these, managed code uses the runtime's function of the prefixed name instead.
+inline constexpr auto wrapped_functions = std::to_array<std::string_view>({
+    // Goroutines must stop before the statics are destroyed.
+    "exit",
+    "__cxa_atexit",
+    // The runtime also stands in for these by name, but libc may come first in the search order.
+    "sigaction",
+    "signal",
+    "__sysv_signal",
+    "sigaltstack",
+    "sigprocmask",
+    "pthread_sigmask",
+    // The native locks.
     "pthread_mutex_lock",
     "pthread_mutex_trylock",
     "pthread_mutex_timedlock",

@@ -40,7 +40,7 @@
 /* A byte: the goroutine should step aside as soon as it may. */
 #define WEFT_ABI_THREAD_PREEMPTION_REQUESTED 35
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 
 /* The guard word's offset from the thread pointer. glibc keeps it for segmented stacks. */
 #define WEFT_ABI_GUARD_OFFSET 0x70

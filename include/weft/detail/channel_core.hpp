@@ -83,12 +83,21 @@ class outgoing<T> {
   void* address() { return &box_; }
 
   void take_back() {
+    if (box_ == nullptr) return;
     if constexpr (std::is_move_assignable_v<T>) {
-      if (box_ != nullptr) value_ = std::move(*box_);
+      value_ = std::move(*box_);
+    } else {
+      rebuild();
     }
   }
 
  private:
+  /// If this threw, the caller would go on to destroy an object that is no longer there.
+  void rebuild() noexcept {
+    std::destroy_at(std::addressof(value_));
+    std::construct_at(std::addressof(value_), std::move(*box_));
+  }
+
   T& value_;
   std::unique_ptr<T> box_;
 };

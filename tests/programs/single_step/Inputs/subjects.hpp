@@ -61,7 +61,7 @@ struct alignas(64) wide_value {
 
 [[gnu::noinline]] inline long variadic(int count,
                                        ...) {  // NOLINT(modernize-avoid-variadic-functions)
-  volatile char padding[700];
+  volatile unsigned char padding[700];
   padding[count] = 1;
   std::va_list list;
   va_start(list, count);
