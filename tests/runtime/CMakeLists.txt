@@ -19,6 +19,7 @@ foreach(level IN ITEMS O0 O2)
     foreign_call_test.cpp
     frame_test.cpp
     goroutine_test.cpp
+    mixture_test.cpp
     native_lock_test.cpp
     preemption_test.cpp
     register_test.cpp

@@ -17,6 +17,11 @@ constexpr auto hang_limit = 2 * patience;
 constexpr auto test_slice = 200us;
 constexpr int default_max_threads = 10'000;
 
+bool debug_setting_has(std::string_view text) {
+  const char* settings = std::getenv("WEFT_DEBUG");
+  return settings != nullptr && std::string_view(settings).find(text) != std::string_view::npos;
+}
+
 // Ends the process, naming the current test, unless it is destroyed in time.
 class watchdog {
  public:
@@ -47,7 +52,7 @@ class fixture : public testing::Test {
     const watchdog guard;
     weft::set_max_threads(default_max_threads);
     weft::set_max_procs(procs_);
-    if (!under_stress()) weft::set_time_slice(test_slice);
+    if (!under_stress() && !debug_setting_has("slice=")) weft::set_time_slice(test_slice);
     if (where_ == host::goroutine) {
       weft::run(body_);
     } else {
@@ -89,10 +94,7 @@ bool register_test(const char* suite, const char* name, host where,
   return true;
 }
 
-bool under_stress() {
-  const char* settings = std::getenv("WEFT_DEBUG");
-  return settings != nullptr && std::string_view(settings).find("stress=1") != std::string::npos;
-}
+bool under_stress() { return debug_setting_has("stress=1"); }
 
 int scaled(int size) { return under_stress() ? size / 20 : size; }
 
