@@ -1,5 +1,6 @@
-// The scheduling workloads in Boost.Fiber; fiber_setup.hpp has the settings. Three are missing,
-// because a fiber cannot grow its stack, be preempted, or leave its thread during a system call.
+// The scheduling workloads in Boost.Fiber; fiber_setup.hpp has the settings. Four are missing,
+// because a fiber cannot select, grow its stack, be preempted, or leave its thread during a system
+// call.
 //
 // Boost's channels are not handles, so fibers share them by reference. What a fiber may still
 // touch after it has woken the main one is static, and the process ends without destroying it.
@@ -7,11 +8,13 @@
 #include <cstdint>
 #include <cstdlib>
 #include <deque>
+#include <mutex>
 #include <numeric>
 #include <vector>
 
 #include <boost/fiber/buffered_channel.hpp>
 #include <boost/fiber/future.hpp>
+#include <boost/fiber/mutex.hpp>
 #include <boost/fiber/operations.hpp>
 #include <boost/fiber/unbuffered_channel.hpp>
 
@@ -107,6 +110,58 @@ result buffered() {
   return {.figure = watch.nanoseconds_per(producers * million), .checksum = total};
 }
 
+result mutex() {
+  static boost::fibers::mutex lock;
+  std::uint64_t total = 0;
+  const stopwatch watch;
+  sum_over(lockers, [&](std::uint64_t) {
+    for (std::uint64_t i = 0; i < locks_each; ++i) {
+      const std::scoped_lock guard(lock);
+      ++total;
+    }
+    return 0;
+  });
+  return {.figure = watch.nanoseconds_per(lockers * locks_each), .checksum = total};
+}
+
+result timeout() {
+  static countdown arrived(million);
+  for (std::uint64_t index = 0; index < million; ++index) {
+    start_fiber([index] {
+      arrived.done();
+      boost::this_fiber::sleep_for(pending_timeout(index));
+    });
+  }
+  arrived.wait();
+  boost::this_fiber::sleep_for(settling_time);
+
+  static buffer ping(2);  // This holds one value.
+  static buffer pong(2);
+  start_fiber([] {
+    for (std::uint64_t ball = 0; ping.pop(ball) == success;) pong.push(ball + 1);
+  });
+  const stopwatch watch;
+  std::uint64_t ball = 0;
+  for (std::uint64_t trip = 0; trip < million; ++trip) {
+    ping.push(ball);
+    pong.pop_wait_for(ball, cancelled_timeout);
+  }
+  ping.close();
+  return {.figure = watch.nanoseconds_per(million), .checksum = ball};
+}
+
+result task() {
+  const stopwatch watch;
+  std::uint64_t total = 0;
+  for (std::uint64_t index = 0; index < million; ++index) {
+    boost::fibers::promise<std::uint64_t> promise;
+    boost::fibers::future<std::uint64_t> future = promise.get_future();
+    start_fiber([promise = std::move(promise), index]() mutable { promise.set_value(index); });
+    total += future.get();
+  }
+  return {.figure = watch.nanoseconds_per(million), .checksum = total};
+}
+
 std::uint64_t skynet_sum(std::uint64_t first, std::uint64_t leaves) {
   if (leaves == 1) return first;
   buffer sums(16);  // Capacities are powers of two.
@@ -185,6 +240,9 @@ int main(int argc, char** argv) {
                                {"spawn", bench::spawn},
                                {"ping-pong", bench::ping_pong},
                                {"buffered", bench::buffered},
+                               {"mutex", bench::mutex},
+                               {"timeout", bench::timeout},
+                               {"task", bench::task},
                                {"skynet", bench::skynet},
                                {"sieve", bench::sieve},
                                {"sleep", bench::sleep},

@@ -15,6 +15,15 @@ constexpr std::uint64_t yields_each = 50'000;
 constexpr std::uint64_t producers = 4;  // And as many consumers.
 constexpr std::uint64_t buffer_capacity = 128;
 
+constexpr std::uint64_t lockers = 64;
+constexpr std::uint64_t locks_each = 100'000;
+
+/// None of these expires. The timeouts that are cancelled fall in the midst of the pending ones.
+constexpr std::chrono::minutes cancelled_timeout{70};
+constexpr std::chrono::milliseconds pending_timeout(std::uint64_t index) {
+  return std::chrono::hours(1) + std::chrono::milliseconds(index * 7919 % million);
+}
+
 constexpr std::uint64_t skynet_children = 10;
 
 constexpr std::uint64_t last_prime = 27'449;  // The 3,000th.

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <cstdint>
 #include <ctime>
+#include <mutex>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include <weft/weft.hpp>
@@ -88,6 +90,76 @@ result buffered() {
     return sum;
   });
   return {.figure = watch.nanoseconds_per(producers * million), .checksum = total};
+}
+
+result select() {
+  const std::array<channel, producers> queues{channel(buffer_capacity), channel(buffer_capacity),
+                                              channel(buffer_capacity), channel(buffer_capacity)};
+  const stopwatch watch;
+  for (const channel& queue : queues) {
+    weft::go([queue] {
+      for (std::uint64_t value = 0; value < million; ++value) queue.send(value);
+    });
+  }
+  std::uint64_t total = 0;
+  const auto add = [&](std::optional<std::uint64_t> value) { total += *value; };
+  for (std::uint64_t i = 0; i < producers * million; ++i) {
+    weft::select(weft::on_recv(queues[0], add), weft::on_recv(queues[1], add),
+                 weft::on_recv(queues[2], add), weft::on_recv(queues[3], add));
+  }
+  return {.figure = watch.nanoseconds_per(producers * million), .checksum = total};
+}
+
+result mutex() {
+  weft::mutex lock;
+  std::uint64_t total = 0;
+  const stopwatch watch;
+  sum_over(lockers, [&](std::uint64_t) {
+    for (std::uint64_t i = 0; i < locks_each; ++i) {
+      const std::scoped_lock guard(lock);
+      ++total;
+    }
+    return 0;
+  });
+  return {.figure = watch.nanoseconds_per(lockers * locks_each), .checksum = total};
+}
+
+// Each trip sets one timeout, which the reply cancels. The sleepers last until the process ends.
+result timeout() {
+  weft::wait_group arrived;
+  arrived.add(million);
+  for (std::uint64_t index = 0; index < million; ++index) {
+    weft::go([&arrived, index] {
+      arrived.done();
+      weft::sleep_for(pending_timeout(index));
+    });
+  }
+  arrived.wait();
+  weft::sleep_for(settling_time);
+
+  const channel ping(1);
+  const channel pong(1);
+  weft::go([=] {
+    for (const std::uint64_t ball : ping) pong.send(ball + 1);
+  });
+  const stopwatch watch;
+  std::uint64_t ball = 0;
+  for (std::uint64_t trip = 0; trip < million; ++trip) {
+    ping.send(ball);
+    weft::select(weft::on_recv(pong, [&](std::optional<std::uint64_t> reply) { ball = *reply; }),
+                 weft::on_timeout(cancelled_timeout));
+  }
+  ping.close();
+  return {.figure = watch.nanoseconds_per(million), .checksum = ball};
+}
+
+result task() {
+  const stopwatch watch;
+  std::uint64_t total = 0;
+  for (std::uint64_t index = 0; index < million; ++index) {
+    total += weft::spawn([index] { return index; }).get();
+  }
+  return {.figure = watch.nanoseconds_per(million), .checksum = total};
 }
 
 std::uint64_t skynet_sum(std::uint64_t first, std::uint64_t leaves) {
@@ -228,6 +300,10 @@ int main(int argc, char** argv) {
                            {"spawn", bench::spawn},
                            {"ping-pong", bench::ping_pong},
                            {"buffered", bench::buffered},
+                           {"select", bench::select},
+                           {"mutex", bench::mutex},
+                           {"timeout", bench::timeout},
+                           {"task", bench::task},
                            {"skynet", bench::skynet},
                            {"sieve", bench::sieve},
                            {"sleep", bench::sleep},

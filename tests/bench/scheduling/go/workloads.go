@@ -16,6 +16,9 @@ const (
 	yieldsEach       = 50_000
 	producers        = 4
 	bufferCapacity   = 128
+	lockers          = 64
+	locksEach        = 100_000
+	cancelledTimeout = 70 * time.Minute
 	skynetChildren   = 10
 	lastPrime        = 27_449
 	sleepers         = 100_000
@@ -107,6 +110,85 @@ func buffered() (float64, uint64) {
 		return sum
 	})
 	return nanosecondsPer(start, producers*million), total
+}
+
+func selectOfFour() (float64, uint64) {
+	var queues [producers]chan uint64
+	start := time.Now()
+	for i := range queues {
+		queue := make(chan uint64, bufferCapacity)
+		queues[i] = queue
+		go func() {
+			for value := range uint64(million) {
+				queue <- value
+			}
+		}()
+	}
+	var total, value uint64
+	for range producers * million {
+		select {
+		case value = <-queues[0]:
+		case value = <-queues[1]:
+		case value = <-queues[2]:
+		case value = <-queues[3]:
+		}
+		total += value
+	}
+	return nanosecondsPer(start, producers*million), total
+}
+
+func mutex() (float64, uint64) {
+	var lock sync.Mutex
+	var total uint64
+	start := time.Now()
+	sumOver(lockers, func(uint64) uint64 {
+		for range locksEach {
+			lock.Lock()
+			total++
+			lock.Unlock()
+		}
+		return 0
+	})
+	return nanosecondsPer(start, lockers*locksEach), total
+}
+
+// Go's pending timers need no goroutines, and reusing one timer is its cheapest timeout.
+func timeout() (float64, uint64) {
+	for index := range million {
+		time.AfterFunc(time.Hour+time.Duration(index*7919%million)*time.Millisecond, func() {})
+	}
+	time.Sleep(settlingTime)
+
+	ping, pong := make(chan uint64, 1), make(chan uint64, 1)
+	go func() {
+		for ball := range ping {
+			pong <- ball + 1
+		}
+	}()
+	timer := time.NewTimer(cancelledTimeout)
+	start := time.Now()
+	var ball uint64
+	for range million {
+		ping <- ball
+		timer.Reset(cancelledTimeout)
+		select {
+		case ball = <-pong:
+		case <-timer.C:
+		}
+	}
+	close(ping)
+	return nanosecondsPer(start, million), ball
+}
+
+func task() (float64, uint64) {
+	start := time.Now()
+	var total uint64
+	for index := range uint64(million) {
+		result := make(chan uint64, 1)
+		go func() { result <- index }()
+		total += <-result
+	}
+	return nanosecondsPer(start, million), total
 }
 
 func skynetSum(first, leaves uint64) (total uint64) {
