@@ -39,10 +39,11 @@ enum class unsafe_reason : std::uint8_t {
   runtime,
   stack_check,
   inline_assembly,
+  pointer_as_integer,
 };
 
-inline constexpr std::array<std::string_view, 5> unsafe_reason_names = {
-    "nosplit", "nopreempt", "runtime", "stack check", "inline assembly"};
+inline constexpr std::array<std::string_view, 6> unsafe_reason_names = {
+    "nosplit", "nopreempt", "runtime", "stack check", "inline assembly", "pointer as integer"};
 
 constexpr std::string_view name_of(unsafe_reason reason) {
   return unsafe_reason_names[static_cast<std::size_t>(reason)];

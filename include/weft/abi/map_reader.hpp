@@ -53,6 +53,15 @@ class byte_reader {
     return 0;
   }
 
+  /// A signed LEB128 number.
+  constexpr std::int64_t signed_number() {
+    const std::size_t before = bytes_.size();
+    const auto value = static_cast<std::int64_t>(number());
+    if (error_ != map_error::none) return 0;
+    const std::int64_t sign = std::int64_t{1} << (7 * (before - bytes_.size()) - 1);
+    return (value ^ sign) - sign;
+  }
+
   constexpr void fail(map_error error) {
     if (error_ == map_error::none) error_ = error;
     bytes_ = {};
@@ -79,6 +88,8 @@ struct function_map {
   /// The most stack that the function itself uses, return address and red zone included.
   std::uint64_t frame_size = 0;
   std::span<const std::uint8_t> unsafe_table;
+  /// Not looked at here, so that the signal handler does not pay for it. See pointer_table.hpp.
+  std::span<const std::uint8_t> pointer_table;
 
   [[nodiscard]] constexpr bool has(std::uint64_t flag) const { return (flags & flag) != 0; }
 
@@ -127,7 +138,7 @@ constexpr function_map read_function_map(std::span<const std::uint8_t> bytes) {
   map.flags = body.number();
   map.frame_size = body.number();
   map.unsafe_table = body.take(body.number());
-  // Any bytes left in the body are further tables, which a reader that does not know them skips.
+  map.pointer_table = body.rest();
   map.error = body.error() != map_error::none
                   ? map_error::corrupt
                   : map.for_each_unsafe_range([](const unsafe_range&) {});
