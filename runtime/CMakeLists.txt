@@ -27,6 +27,7 @@ add_library(weft-objects OBJECT
   ${sources_without_vector_registers}
   arch/x86_64/checkpoint.S
   arch/x86_64/cpu.cpp
+  arch/x86_64/frames.cpp
   arch/x86_64/gates.S
   arch/x86_64/growth.S
   diag/backtrace.cpp
@@ -58,7 +59,16 @@ add_library(weft-objects OBJECT
   sync/wait_group.cpp
   sync/waiting.cpp
   time/sleep.cpp
-  time/timers.cpp)
+  time/timers.cpp
+  world/dump.cpp
+  world/harmless.cpp
+  world/pause.cpp
+  world/roots.cpp
+  world/session.cpp
+  world/stack_roots.cpp
+  world/stack_walk.cpp
+  world/stop.cpp
+  world/world.cpp)
 set_source_files_properties(${sources_without_vector_registers}
                             PROPERTIES COMPILE_OPTIONS "-mno-implicit-float;-fno-builtin")
 target_include_directories(weft-objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")

@@ -8,6 +8,7 @@
 
 #include "weft/detail/closure.hpp"
 #include "weft/detail/outcome.hpp"
+#include "weft/detail/roots.hpp"
 #include "weft/wait_group.hpp"
 
 namespace weft {
@@ -28,6 +29,9 @@ void go(Function&& function, Arguments&&... arguments) {
 template <typename Function, typename... Arguments>
 std::invoke_result_t<Function, Arguments...> run(Function&& function, Arguments&&... arguments) {
   detail::outcome<std::invoke_result_t<Function, Arguments...>> outcome;
+  // These may be on the stack of a plain thread, which a stopped world does not look at.
+  const detail::root_range roots[] = {detail::roots_in(outcome), detail::roots_in(function),
+                                      detail::roots_in(arguments)...};
   wait_group finished;
   detail::launch<true>(&finished, [&] {
     outcome.capture(std::forward<Function>(function), std::forward<Arguments>(arguments)...);

@@ -8,3 +8,4 @@
 #include "weft/scheduler.hpp"
 #include "weft/time.hpp"
 #include "weft/wait_group.hpp"
+#include "weft/world.hpp"

@@ -58,6 +58,10 @@ inline void futex_wake(const std::atomic<std::uint32_t>* word) {
   system_call(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
 }
 
+inline void futex_wake_all(const std::atomic<std::uint32_t>* word) {
+  system_call(SYS_futex, word, FUTEX_WAKE_PRIVATE, std::numeric_limits<int>::max());
+}
+
 inline void sleep_thread_until(nanoseconds deadline) {
   const timespec time = to_timespec(deadline);
   while (system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &time) == -EINTR) {

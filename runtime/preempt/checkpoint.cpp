@@ -4,6 +4,7 @@
 #include "sched/scheduler.hpp"
 #include "stack/segment.hpp"
 #include "weft/preemption.hpp"
+#include "world/pause.hpp"
 
 namespace weft::detail {
 namespace {
@@ -24,11 +25,13 @@ void serve(bool asynchronous) {
   thread.attention = false;
   wait_for_monitor(*thread.own_machine);
   thread.own_machine->missed_signals = 0;
+  if (thread.stops_world) return;
+  pause_if_stopped(thread);
 
   if (thread.own_processor == nullptr) {
     regain_processor();
   } else if (thread.preemption_requested.load(std::memory_order_relaxed) &&
-             thread.travelling.holds == 0 && thread.travelling.deferrals == 0) {
+             thread.may_be_interrupted()) {
     step_aside(thread, asynchronous);
   }
 }

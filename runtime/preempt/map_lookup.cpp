@@ -44,15 +44,6 @@ struct frame_description {
   std::uint32_t function_size;
 };
 
-struct extent {
-  std::uintptr_t begin = 0;
-  std::uintptr_t end = 0;
-
-  [[nodiscard]] bool contains(std::uintptr_t address) const {
-    return address >= begin && address < end;
-  }
-};
-
 template <typename Value>
 Value read(std::uintptr_t address) {
   Value value;
@@ -60,7 +51,7 @@ Value read(std::uintptr_t address) {
   return value;
 }
 
-extent function_around(const unwind_index& index, std::uintptr_t address) {
+located_function function_around(const unwind_index& index, std::uintptr_t address) {
   const auto base = reinterpret_cast<std::uintptr_t>(&index);
   if (index.format != unwind_index::usual_format) return {};
   const auto entries = index.entries();
@@ -73,11 +64,11 @@ extent function_around(const unwind_index& index, std::uintptr_t address) {
   const auto description = read<frame_description>(place);
   // If this disagrees, the entry has some other encoding.
   if (place + offsetof(frame_description, function) + description.function != begin) return {};
-  return {begin, begin + description.function_size};
+  return {begin, begin + description.function_size, reinterpret_cast<const std::uint8_t*>(place)};
 }
 
 /// Zero if the function does not end with a trailer.
-std::uintptr_t record_of(extent function) {
+std::uintptr_t record_of(const located_function& function) {
   constexpr auto opcode = std::to_array<std::uint8_t>({WEFT_ABI_TRAILER_OPCODE});
   constexpr std::size_t size = opcode.size() + sizeof(std::int32_t);
   if (function.end - function.begin < size ||
@@ -89,15 +80,19 @@ std::uintptr_t record_of(extent function) {
 
 }  // namespace
 
-std::optional<located_map> find_map(std::uintptr_t address) {
+std::optional<located_function> find_function(std::uintptr_t address) {
   dl_find_object object;
   if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0 ||
       object.dlfo_eh_frame == nullptr) {
     return std::nullopt;
   }
-  const extent function =
+  const located_function function =
       function_around(*static_cast<const unwind_index*>(object.dlfo_eh_frame), address);
-  if (!function.contains(address)) return std::nullopt;
+  if (address < function.begin || address >= function.end) return std::nullopt;
+  return function;
+}
+
+std::optional<abi::function_map> map_of(const located_function& function) {
   const std::uintptr_t record = record_of(function);
   if (record == 0) return std::nullopt;
 
@@ -108,7 +103,14 @@ std::optional<located_map> find_map(std::uintptr_t address) {
   if (map.error != abi::map_error::none || record + map.function_distance != function.begin) {
     return std::nullopt;
   }
-  return located_map{map, address - function.begin};
+  return map;
+}
+
+std::optional<located_map> find_map(std::uintptr_t address) {
+  const std::optional<located_function> function = find_function(address);
+  const std::optional<abi::function_map> map = function ? map_of(*function) : std::nullopt;
+  if (!map) return std::nullopt;
+  return located_map{*map, address - function->begin};
 }
 
 }  // namespace weft::detail

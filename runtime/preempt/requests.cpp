@@ -8,16 +8,22 @@
 //                                        look at mode; act; monitor_deciding = false
 //
 // Either the monitor sees the new mode, or the thread sees `attention`. A thread that sees it waits
-// for the decision, and for the signal to land if there was one.
+// for the decision, and for the signal to land if there was one. One who stops the world plays the
+// monitor's part too, so a lock keeps them to one decision at a time.
 
 #include "preempt/requests.hpp"
 
 #include <linux/membarrier.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "sched/processor.hpp"
 
 namespace weft::detail {
+
+constinit thread_lock requester_lock;
+
 namespace {
 
 constinit int process_id = 0;
@@ -25,17 +31,11 @@ constinit int process_id = 0;
 constinit char signal_tag = 0;
 /// Only the monitor touches this.
 constinit machine* strays = nullptr;
+constinit machine* living WEFT_GUARDED_BY(requester_lock) = nullptr;
 
 void attract_attention(machine& target) {
   target.thread->attention = true;
   std::atomic_ref(*target.guard).store(poisoned_guard, std::memory_order_relaxed);
-}
-
-/// Until `monitor_deciding` is cleared, the thread gets through no gate, in either direction.
-void begin_deciding(machine& target) {
-  target.monitor_deciding = true;
-  attract_attention(target);
-  system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
 bool is_in_foreign_code(const machine& target) {
@@ -44,19 +44,45 @@ bool is_in_foreign_code(const machine& target) {
 
 void signal_unless_foreign(machine& target) {
   if (is_in_foreign_code(target) || target.signal_in_flight) return;
+  const scoped_lock guard(requester_lock);
   begin_deciding(target);
-  if (!is_in_foreign_code(target)) {
-    siginfo_t information{};
-    information.si_signo = SIGURG;
-    information.si_code = SI_QUEUE;
-    information.si_value.sival_ptr = &signal_tag;
-    target.signal_in_flight = true;
-    system_call(SYS_rt_tgsigqueueinfo, process_id, target.thread_id, SIGURG, &information);
-  }
+  pass_barrier();
+  if (!is_in_foreign_code(target)) send_signal(target);
   target.monitor_deciding = false;
 }
 
 }  // namespace
+
+machine* first_machine() { return living; }
+
+void accept_requests(machine& self) {
+  const scoped_lock guard(requester_lock);
+  self.next_living = std::exchange(living, &self);
+  self.link_to_living = &living;
+  if (self.next_living != nullptr) self.next_living->link_to_living = &self.next_living;
+}
+
+void refuse_requests(machine& self) {
+  const scoped_lock guard(requester_lock);
+  *self.link_to_living = self.next_living;
+  if (self.next_living != nullptr) self.next_living->link_to_living = self.link_to_living;
+}
+
+void begin_deciding(machine& target) {
+  target.monitor_deciding = true;
+  attract_attention(target);
+}
+
+void pass_barrier() { system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED); }
+
+void send_signal(machine& target) {
+  if (target.signal_in_flight.exchange(true)) return;
+  siginfo_t information{};
+  information.si_signo = SIGURG;
+  information.si_code = SI_QUEUE;
+  information.si_value.sival_ptr = &signal_tag;
+  system_call(SYS_rt_tgsigqueueinfo, process_id, target.thread_id, SIGURG, &information);
+}
 
 void prepare_requests() {
   process_id = getpid();
@@ -80,7 +106,9 @@ void request_preemption(machine& target, bool signal) {
 }
 
 bool take_processor(machine& target, processor& expected) {
+  const scoped_lock guard(requester_lock);
   begin_deciding(target);
+  pass_barrier();
   thread_state& thread = *target.thread;
   const thread_mode mode = thread.mode.load(std::memory_order_acquire);
   const bool taken = (mode == thread_mode::foreign_seen || mode == thread_mode::stray) &&

@@ -3,6 +3,7 @@
 #include "preempt/map_lookup.hpp"
 #include "sched/machine.hpp"
 #include "stack/segment.hpp"
+#include "world/pause.hpp"
 
 namespace weft::detail {
 namespace {
@@ -13,7 +14,15 @@ bool should_step_aside(const thread_state& thread) {
   // A stray has no P to hold on to.
   return mode == thread_mode::stray ||
          (thread.preemption_requested.load(std::memory_order_relaxed) &&
-          thread.travelling.holds == 0 && thread.travelling.deferrals == 0);
+          thread.may_be_interrupted());
+}
+
+bool should_pause(const thread_state& thread, const ucontext_t& context) {
+  if (thread.running == nullptr || !is_stopped(*thread.running) || is_foreign(thread.mode)) {
+    return false;
+  }
+  note_culprit(thread, context);
+  return thread.may_be_interrupted();
 }
 
 /// The goroutine is where it cannot be stopped, and may stay there. If a second signal finds it so
@@ -34,14 +43,16 @@ void preempt_if_safe(ucontext_t& context) {
 
   const std::uintptr_t address = program_counter_of(context);
   const std::uintptr_t stack = stack_pointer_of(context);
-  if (!should_step_aside(thread) || is_runtime_code(address) || thread.is_on_signal_stack(stack)) {
-    return;
-  }
+  if (thread.is_on_signal_stack(stack)) return;
+  const bool preempted = should_step_aside(thread);
+  const bool paused = should_pause(thread, context);
+  if ((!preempted && !paused) || is_runtime_code(address)) return;
   const std::optional<located_map> found = find_map(address);
   const std::optional<abi::unsafe_reason> unsafe =
       found ? found->map.unsafe_at(found->offset) : std::nullopt;
   if (!found || unsafe == abi::unsafe_reason::inline_assembly) {
-    go_stray_if_stuck(thread);
+    if (preempted) go_stray_if_stuck(thread);
+    if (paused) pause_stray(thread, context, found.has_value());
   } else if (!unsafe && thread.travelling.stack->contains(stack)) {
     // The stack pointer is elsewhere for a few instructions after a longjmp or around an alloca.
     divert_to_checkpoint(context, *thread.checkpoint_segment);

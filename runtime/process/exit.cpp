@@ -93,8 +93,11 @@ void become_plain_thread() {
   thread_state& thread = this_thread();
   thread.mode = thread_mode::managed;
   answer_monitor();
-  hand_on(detach());
+  // Inside stop_the_world it has put its P aside.
+  if (thread.own_processor != nullptr) hand_on(detach());
+  thread.running->change_state(goroutine_state::running, goroutine_state::finished);
   thread.running = nullptr;
+  thread.claimed = nullptr;
   set_guard(0);
 }
 

@@ -13,6 +13,7 @@
 
 #include "sched/machine.hpp"
 #include "weft/abi/contract.hpp"
+#include "world/roots.hpp"
 
 extern "C" {
 int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* module);
@@ -31,6 +32,8 @@ struct local_storage {
   const abi::local_descriptor* variable = nullptr;
   void (*destructor)(void*) = nullptr;
   void* object = nullptr;
+  /// Zero unless the object is a variable.
+  std::size_t variable_size = 0;
 };
 
 namespace {
@@ -129,6 +132,12 @@ void run_local_destructors(goroutine& self) {
   }
 }
 
+void report_locals(const goroutine& owner, root_sink& sink) {
+  for (const local_storage* each = owner.locals; each != nullptr; each = each->older) {
+    sink.add_range(each->object, each->variable_size);
+  }
+}
+
 void destroy_locals(goroutine& self) {
   run_local_destructors(self);
   for (const local_storage* each = self.locals; each != nullptr; each = each->older) {
@@ -170,6 +179,7 @@ WEFT_API __attribute__((preserve_most)) void* WEFT_ABI_SYMBOL(local_address)(
   } else if (storage.size <= largest_block) {  // Anything larger is fresh from the kernel.
     std::memset(storage.object, 0, variable->size);
   }
+  storage.variable_size = variable->size;
   return entry = storage.object;
 }
 

@@ -5,6 +5,8 @@
 
 namespace weft::detail {
 
+class root_sink;
+
 /// A table whose one entry is null. Only a plain thread has none at all.
 inline constinit void* no_locals[1] = {nullptr};
 /// What a new goroutine starts with, and what a machine has between goroutines.
@@ -15,5 +17,8 @@ void run_local_destructors(goroutine& self);
 
 /// Does that, and frees their memory.
 void destroy_locals(goroutine& self);
+
+/// Reports the variables of a goroutine that is stopped.
+void report_locals(const goroutine& owner, root_sink& sink);
 
 }  // namespace weft::detail

@@ -6,6 +6,7 @@
 
 #include <cinttypes>
 #include <new>
+#include <utility>
 
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
@@ -37,10 +38,10 @@ std::size_t closure_block_size(const closure_type& type) {
   return type.size + (type.alignment > block_alignment ? type.alignment : 0);
 }
 
-void* closure_of(goroutine& owner) {
+void* closure_of(goroutine& owner, const closure_type& type) {
   if (owner.closure_block == nullptr) return owner.small_closure;
   return reinterpret_cast<void*>(
-      round_up(reinterpret_cast<std::uintptr_t>(owner.closure_block), owner.type->alignment));
+      round_up(reinterpret_cast<std::uintptr_t>(owner.closure_block), type.alignment));
 }
 
 }  // namespace
@@ -48,17 +49,17 @@ void* closure_of(goroutine& owner) {
 unstarted_goroutine create_goroutine(const closure_type& type) noexcept {
   // No parentheses: the closure's bytes need no clearing.
   auto* created = new (allocate_block(goroutine_class)) goroutine;
-  created->type = &type;
   if (type.size > sizeof created->small_closure) {
     created->closure_block = allocate(closure_block_size(type));
   }
-  return {created, closure_of(*created)};
+  // Last, since a plain thread gets here while a stopped world is being looked at.
+  std::atomic_ref(created->type).store(&type, std::memory_order_release);
+  return {created, closure_of(*created, type)};
 }
 
 void discard_goroutine(goroutine* handle) noexcept {
-  if (handle->closure_block != nullptr) {
-    deallocate(handle->closure_block, closure_block_size(*handle->type));
-  }
+  const closure_type& type = *std::exchange(handle->type, nullptr);
+  if (handle->closure_block != nullptr) deallocate(handle->closure_block, closure_block_size(type));
   free_block(handle, goroutine_class);
 }
 
@@ -77,11 +78,19 @@ void start_goroutine(goroutine* handle, wait_group* group) noexcept {
   make_runnable(*handle, goroutine_state::created);
 }
 
+std::span<const std::byte> closure_bytes(const goroutine& owner) {
+  auto& subject = const_cast<goroutine&>(owner);
+  const closure_type* type = std::atomic_ref(subject.type).load(std::memory_order_acquire);
+  if (type == nullptr) return {};
+  return {static_cast<const std::byte*>(closure_of(subject, *type)), type->size};
+}
+
 void run_to_end(goroutine& self) {
   self.inherited_control.install();
   // The closure's type may be in a library that is unloaded as soon as the closure has run.
   const std::size_t block_size = self.closure_block != nullptr ? closure_block_size(*self.type) : 0;
-  self.type->run(closure_of(self));
+  self.type->run(closure_of(self, *self.type));
+  self.type = nullptr;
   if (self.locals != nullptr) destroy_locals(self);
   answer_monitor();
 

@@ -45,6 +45,7 @@ struct alignas(block_alignment) goroutine {
   exception_globals exceptions;
   floating_point_control inherited_control;
   std::uint64_t id = 0;
+  /// Null once the closure is gone.
   const closure_type* type = nullptr;
   wait_group* group = nullptr;
   local_storage* locals = nullptr;
@@ -53,6 +54,12 @@ struct alignas(block_alignment) goroutine {
 
   alignas(block_alignment) std::byte small_closure[block_alignment];
 
+  /// Whether it has a stack but no context: it is running, or asleep with its thread.
+  [[nodiscard]] bool is_on_thread() const {
+    return has_begun && context.load(std::memory_order_acquire) == nullptr &&
+           state.load(std::memory_order_relaxed) != goroutine_state::finished;
+  }
+
   /// Every change of state goes through here. Whoever makes it has sole charge of the goroutine.
   void change_state(goroutine_state from, goroutine_state to) {
     check(state.load(std::memory_order_relaxed) == from, "a goroutine is in the wrong state");
@@ -60,7 +67,7 @@ struct alignas(block_alignment) goroutine {
   }
 };
 
-inline constexpr size_class goroutine_class = class_for(sizeof(goroutine));
+static_assert(sizeof(goroutine) == block_sizes[goroutine_class]);
 static_assert(sizeof(goroutine) == 3 * block_alignment, "a parked goroutine's memory is a promise");
 
 /// Goroutines linked through `next`, oldest first.
@@ -96,6 +103,9 @@ class goroutine_list {
   goroutine* last_ = nullptr;
   std::size_t size_ = 0;
 };
+
+/// The memory of its closure, from when that begins to be built until it has been destroyed.
+std::span<const std::byte> closure_bytes(const goroutine& owner);
 
 /// Calls the goroutine's function, and does all that ends a goroutine except leaving its stack.
 void run_to_end(goroutine& self);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "os/intrusive_list.hpp"
+#include "preempt/requests.hpp"
 #include "process/exit.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
@@ -51,9 +52,11 @@ void enter_machine(machine& self) {
                              self.stacks.size()};
   system_call(SYS_sigaltstack, &signal_stack, nullptr);
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &initial_signal_mask, nullptr, _NSIG / 8);
+  accept_requests(self);
 }
 
 void leave_machine(machine& self) {
+  refuse_requests(self);
   thread_state& thread = this_thread();
   destroy_segments(std::exchange(thread.checkpoint_segment, nullptr));
   // The destructors of per-thread variables are yet to run, as on any plain thread.

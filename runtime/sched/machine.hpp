@@ -12,6 +12,7 @@
 #include "os/lock.hpp"
 #include "sched/goroutine.hpp"
 #include "stack/address_space.hpp"
+#include "world/position.hpp"
 
 namespace weft::detail {
 
@@ -62,6 +63,20 @@ struct alignas(block_alignment) machine {
   machine* next_stray = nullptr;
   pthread_t handle{};
   thread_stacks stacks;
+
+  // For a stopper; see world/stop.cpp.
+
+  /// In the list of machines that may have a goroutine, under `requester_lock`.
+  machine* next_living = nullptr;
+  machine** link_to_living = nullptr;
+  /// Its goroutine is at `where`. The thread writes both, unless it is frozen.
+  std::atomic<bool> resting{false};
+  position where;
+  /// An address in the function that is holding up a stop.
+  std::atomic<std::uintptr_t> culprit{0};
+  /// The goroutine that is stopped on it. Only the stopper touches these two.
+  const goroutine* stopped = nullptr;
+  machine* next_stopped = nullptr;
 };
 
 /// Remembers the calling thread's signal mask, which every machine starts with.

@@ -23,6 +23,7 @@
 #include "process/settings.hpp"
 #include "stack/segment.hpp"
 #include "weft/goroutine.hpp"
+#include "world/pause.hpp"
 
 namespace weft::detail {
 namespace {
@@ -90,7 +91,8 @@ void give_stack(goroutine& next, segment& stack) {
 }
 
 /// Takes the goroutine's context and marks it running. Null if it is not ready to be switched to.
-[[gnu::always_inline]] inline void* claim(goroutine& next) {
+[[gnu::always_inline]] inline void* claim(thread_state& thread, goroutine& next) {
+  if (!announce_switch(thread, next)) return nullptr;
   void* target = next.context.load(std::memory_order_acquire);
   if (target == nullptr) {
     if (next.has_begun) return nullptr;
@@ -104,7 +106,7 @@ void give_stack(goroutine& next, segment& stack) {
 /// Returns when `self` is resumed, on any thread.
 [[gnu::always_inline]] inline void switch_away(thread_state& thread, goroutine& self,
                                                goroutine* next) {
-  void* target = next != nullptr ? claim(*next) : nullptr;
+  void* target = next != nullptr ? claim(thread, *next) : nullptr;
   leave(thread, self);
   if (target != nullptr) {
     enter(thread, *next);
@@ -118,11 +120,15 @@ void give_stack(goroutine& next, segment& stack) {
 
 void wait_with_thread(goroutine& self) {
   machine& own = *self.kept_thread;
+  thread_state& thread = this_thread();
   ++held_threads;
+  begin_rest(thread);
   own.wakeup.wait();
   --held_threads;
   attach(*own.offered);
+  end_rest(thread);
   self.change_state(goroutine_state::runnable, goroutine_state::running);
+  if (thread.own_processor == nullptr) regain_processor();
 }
 
 [[gnu::noinline]] void give_way_keeping_thread(goroutine& self, goroutine* next) {
@@ -164,6 +170,18 @@ goroutine* find_work(thread_state& thread, machine& self) {
   return found;
 }
 
+/// Waits until a goroutine that has been picked is no longer stopped. Answers as `resume` does.
+bool outwait_stop(thread_state& thread, machine& self, goroutine& next) {
+  wait_until_released(thread, next);
+  if (thread.own_processor != nullptr) {
+    self.picked = &next;
+    return true;
+  }
+  global_queue::push(next);
+  wake_processor();
+  return sleep_until_needed(self);
+}
+
 /// False if the thread should retire.
 bool resume(thread_state& thread, machine& self, goroutine& next) {
   if (next.kept_thread != nullptr) {
@@ -171,18 +189,20 @@ bool resume(thread_state& thread, machine& self, goroutine& next) {
     return sleep_until_needed(self);
   }
   void* target = nullptr;
-  spin_until([&] { return (target = claim(next)) != nullptr; });
-  thread.system_top = (stack_pointer() - context_switch_bytes) & ~std::uintptr_t{15};
+  spin_until([&] { return (target = claim(thread, next)) != nullptr || is_stopped(next); });
+  if (target == nullptr) return outwait_stop(thread, self, next);
+  thread.system_top = system_top_below(stack_pointer() - context_switch_bytes);
   thread.outermost_system_top = thread.system_top;
   enter(thread, next);
   finish_switch(context::jump_fcontext(target, nullptr));
+  thread.claimed.store(nullptr, std::memory_order_release);
   return true;
 }
 
 /// Lets a goroutine that has not begun take over the stack of one that has finished.
 [[gnu::always_inline]] inline bool take_over_stack(thread_state& thread, goroutine& finished,
                                                    goroutine& next, bool roomy) {
-  if (next.has_begun || next.type->roomy != roomy) return false;
+  if (next.has_begun || next.type->roomy != roomy || !announce_switch(thread, next)) return false;
   next.change_state(goroutine_state::runnable, goroutine_state::running);
   give_stack(next, *thread.travelling.stack);
   enter(thread, next);

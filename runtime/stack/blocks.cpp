@@ -26,6 +26,8 @@ constexpr nanoseconds idle_period = second;
 struct span {
   span* next = nullptr;
   span* previous = nullptr;
+  /// The span that was made before it in its class.
+  span* older = nullptr;
   std::uintptr_t begin = 0;
   /// Freed blocks, linked through their last words: a stack is used from the top.
   void* freed = nullptr;
@@ -101,6 +103,8 @@ struct alignas(block_alignment) class_pool {
   /// Due to be given to the kernel, and given.
   intrusive_list<span> expired WEFT_GUARDED_BY(lock);
   intrusive_list<span> released WEFT_GUARDED_BY(lock);
+  /// Every span, through `older`. Written under the lock.
+  std::atomic<span*> newest{nullptr};
 };
 
 struct block_pool {
@@ -125,6 +129,8 @@ span& span_with_room(class_pool& spans, size_class kind) WEFT_REQUIRES(spans.loc
   if (found == nullptr) found = spans.released.pop_front();
   if (found == nullptr) {
     found = &(block_sizes[kind] <= page_size ? pool.dense : pool.sparse).new_span(span_size(kind));
+    found->older = spans.newest.load(std::memory_order_relaxed);
+    spans.newest.store(found, std::memory_order_release);
   }
   spans.partly_used.push_front(*found);
   return *found;
@@ -237,6 +243,13 @@ void deallocate(void* memory, std::size_t size) {
     free_block(memory, class_for(size));
   } else {
     unmap_memory(memory, size);
+  }
+}
+
+void for_each_goroutine_span(void (*visit)(void* data, std::span<const std::byte>), void* data) {
+  for (span* each = pool.classes[goroutine_class].newest; each != nullptr; each = each->older) {
+    const std::uint32_t carved = std::atomic_ref(each->carved).load(std::memory_order_relaxed);
+    visit(data, {reinterpret_cast<const std::byte*>(each->begin), carved});
   }
 }
 

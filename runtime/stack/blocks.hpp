@@ -14,6 +14,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "os/system_call.hpp"
 #include "stack/thread_state.hpp"
@@ -23,12 +24,15 @@ namespace weft::detail {
 /// Every size is a whole number of cache lines, so every block is aligned to one.
 inline constexpr std::size_t block_alignment = 64;
 inline constexpr auto block_sizes = std::to_array<std::uint32_t>(
-    {64,   128,  192,  256,   384,   512,   768,    1088,   1536,   2048,
-     3072, 4096, 8192, 16384, 32768, 65536, 131072, 262144, 524288, 1048576});
-inline constexpr std::size_t largest_block = block_sizes.back();
+    {64,   128,  192,   256,   384,   512,    768,    1088,   1536,    2048, 3072,
+     4096, 8192, 16384, 32768, 65536, 131072, 262144, 524288, 1048576, 192});
+inline constexpr std::size_t largest_block = std::ranges::max(block_sizes);
 
 /// An index into `block_sizes`.
 using size_class = unsigned;
+
+/// The last class is for goroutines alone, so that its spans list them at no cost to spawning.
+inline constexpr size_class goroutine_class = block_sizes.size() - 1;
 
 /// The smallest class that holds `size`, which is at most `largest_block`.
 constexpr size_class class_for(std::size_t size) {
@@ -103,6 +107,10 @@ void* make_room_and_free(void* block, size_class kind);
 void* try_allocate(std::size_t size);
 void* allocate(std::size_t size);
 void deallocate(void* memory, std::size_t size);
+
+/// Calls `visit` with runs of `goroutine_class` blocks, among which are all that are in use. The
+/// others hold what they last held, apart from their last words, or zeros.
+void for_each_goroutine_span(void (*visit)(void* data, std::span<const std::byte>), void* data);
 
 /// Gives the kernel some of the memory that has been idle for a while, and says when to call
 /// again. Only the monitor calls it.

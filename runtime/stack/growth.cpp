@@ -92,7 +92,7 @@ segment& begin_callback(thread_state& thread, const growth_frame& frame) {
   stack.outer_system_top = thread.system_top;
   stack.outer_holds = thread.travelling.holds;
   stack.outer_was_foreign = was_foreign;
-  thread.system_top = (address_of(&frame) - growth_frame_below) & ~std::uintptr_t{15};
+  thread.system_top = system_top_below(address_of(&frame) - growth_frame_below);
   return stack;
 }
 

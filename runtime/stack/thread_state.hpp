@@ -39,6 +39,9 @@ inline bool is_foreign(thread_mode mode) {
   return mode == thread_mode::foreign || mode == thread_mode::foreign_seen;
 }
 
+/// Whether a stop has counted on the thread's staying behind its gate; see world/stop.cpp.
+enum class freeze : std::uint8_t { no, maybe, yes };
+
 /// The part that a goroutine takes along when it leaves its thread.
 struct travelling_state {
   /// The addresses of its thread_locals, by descriptor index. Empty only on a plain thread.
@@ -71,9 +74,13 @@ struct thread_state {
   std::uintptr_t system_stack_begin = 0;
   std::uintptr_t system_stack_end = ~std::uintptr_t{0};
   /// Where the next foreign call begins: below the scheduler, and below any foreign frames that
-  /// have called back.
+  /// have called back. Just above it is room for a gate_record.
   std::uintptr_t system_top = 0;
   segment* checkpoint_segment = nullptr;
+  /// Only a stopper writes this.
+  std::atomic<freeze> frozen{freeze::no};
+  /// The goroutine is inside stop_the_world, and has put its P aside.
+  bool stops_world = false;
   /// `system_top` outside callbacks.
   std::uintptr_t outermost_system_top = 0;
 
@@ -82,6 +89,13 @@ struct thread_state {
   /// The thread's P and that P's memory. The monitor clears both when it takes the P.
   processor* own_processor = nullptr;
   block_cache* cache = nullptr;
+  /// The goroutine that the thread is running, or is about to. The thread writes it for a stopper.
+  std::atomic<const goroutine*> claimed{nullptr};
+
+  /// Whether the goroutine may be stopped against its will.
+  [[nodiscard]] bool may_be_interrupted() const {
+    return travelling.holds == 0 && travelling.deferrals == 0;
+  }
 
   /// Whether the goroutine stays on this thread even when it blocks.
   [[nodiscard]] bool is_pinned() const { return pins != 0 || system_top != outermost_system_top; }
@@ -99,6 +113,11 @@ static_assert(offsetof(thread_state, travelling.holds) == WEFT_ABI_THREAD_HOLDS)
 static_assert(offsetof(thread_state, tied) == WEFT_ABI_THREAD_TIED);
 static_assert(offsetof(thread_state, attention) == WEFT_ABI_THREAD_ATTENTION);
 static_assert(offsetof(thread_state, preemption_requested) == WEFT_ABI_THREAD_PREEMPTION_REQUESTED);
+
+/// A value for `system_top`, given the lowest address that is in use.
+inline std::uintptr_t system_top_below(std::uintptr_t address) {
+  return (address & ~std::uintptr_t{15}) - sizeof(gate_record);
+}
 
 /// The reference is stale after anything that may block or run the program's code: ask again.
 [[gnu::always_inline]] inline thread_state& this_thread() {

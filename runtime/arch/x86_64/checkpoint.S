@@ -78,6 +78,7 @@ routine weft_save_and_serve
 1:
   movq 16(%rbp), %rdi
   call weft_serve_checkpoint
+  landmark weft_checkpoint_return
   load_thread %r10
   cmpq %fs:THREAD_SYSTEM_END(%r10), %rsp
   jbe 2f
@@ -94,3 +95,17 @@ routine weft_save_and_serve
   close_frame
   ret
 end_routine weft_save_and_serve
+
+/* Fills in the address, the stack pointer and the preserved registers of the cpu_frame at %rdi. */
+routine weft_capture_frame
+  movq (%rsp), %rax
+  movq %rax, (%rdi)
+  leaq 8(%rsp), %rax
+  movq %rax, FRAME_REGISTERS + 8 * 7(%rdi)
+  movq %rbx, FRAME_REGISTERS + 8 * 3(%rdi)
+  movq %rbp, FRAME_REGISTERS + 8 * 6(%rdi)
+  .irp number, 12, 13, 14, 15
+    movq %r\number, FRAME_REGISTERS + 8 * \number(%rdi)
+  .endr
+  ret
+end_routine weft_capture_frame

@@ -17,6 +17,7 @@ static_assert(offsetof(thread_state, system_stack_begin) == THREAD_SYSTEM_BEGIN)
 static_assert(offsetof(thread_state, system_stack_end) == THREAD_SYSTEM_END);
 static_assert(offsetof(thread_state, system_top) == THREAD_SYSTEM_TOP);
 static_assert(offsetof(thread_state, checkpoint_segment) == THREAD_CHECKPOINT_SEGMENT);
+static_assert(offsetof(thread_state, frozen) == THREAD_FROZEN);
 static_assert(offsetof(segment, previous) == SEGMENT_PREVIOUS);
 static_assert(offsetof(segment, next) == SEGMENT_NEXT);
 static_assert(offsetof(segment, limit) == SEGMENT_LIMIT);
@@ -42,6 +43,7 @@ void probe_cpu() {
   if ((c & bit_OSXSAVE) == 0) fatal("this CPU has no XSAVE instruction, which preemption needs");
   __cpuid_count(extended_state_leaf, 0, a, b, c, d);
   weft_extended_state_size = (b + 63) & ~63U;
+  probe_frames();
 }
 
 std::size_t saved_registers_size() { return weft_extended_state_size + 256; }

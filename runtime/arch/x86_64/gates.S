@@ -29,6 +29,22 @@
   jbe \label
 .endm
 
+/* Moves to the system stack, and fills in the gate_record above it, from which a stop can walk the
+ * goroutine's frames while the foreign code runs. */
+.macro record_call thread
+  movq %fs:THREAD_SYSTEM_TOP(\thread), %rsp
+  movq %rbp, (%rsp)
+  store_registers RECORD_PRESERVED, %rbx, %r12, %r13, %r14, %r15
+  store_registers RECORD_ARGUMENTS, %rdi, %rsi, %rdx, %rcx, %r8, %r9
+.endm
+
+.macro store_registers offset, first, rest:vararg
+  movq \first, \offset(%rsp)
+  .ifnb \rest
+    store_registers (\offset + 8), \rest
+  .endif
+.endm
+
 /* The thread's half of the handshake in preempt/requests.cpp: publish the mode, then look. */
 .macro become_foreign thread, answer
   movw $(MODE_FOREIGN | 1 << 8), %fs:THREAD_MODE(\thread)   /* And tied. */
@@ -60,13 +76,16 @@ routine weft_gate, WEFT_ABI_SYMBOL(gate)
   if_managed weft_jump_to_target, 1
   if_on_system_stack weft_jump_to_target, %r10
   open_frame
+  record_call %r10
   become_foreign %r10, 2f
 1:
-  movq %fs:THREAD_SYSTEM_TOP(%r10), %rsp
   call *%r11
+  landmark weft_gate_return
   become_managed_and_return %rsp
 2:
+  movq %rbp, %rsp
   call weft_checkpoint
+  movq %fs:THREAD_SYSTEM_TOP(%r10), %rsp
   jmp 1b
 end_routine weft_gate, WEFT_ABI_SYMBOL(gate)
 
@@ -77,17 +96,19 @@ routine weft_gate_sized, WEFT_ABI_SYMBOL(gate_sized)
   open_frame
   pushq %rax
   if_on_system_stack 3f, %rax
+  pushq %fs:THREAD_SYSTEM_TOP(%rax)
+  record_call %rax
   become_foreign %rax, 2f
 1:
-  pushq %fs:THREAD_SYSTEM_TOP(%rax)
-  movq (%rsp), %rsp
   copy_arguments 16, %r10, %rax
   movq -8(%rbp), %rax
   call *%r11
   movq -16(%rbp), %r10
   become_managed_and_return %r10
 2:
+  leaq -16(%rbp), %rsp
   call weft_checkpoint
+  movq (%rsp), %rsp
   jmp 1b
 3:
   popq %rax
@@ -106,6 +127,7 @@ routine weft_light_gate, WEFT_ABI_SYMBOL(light_gate)
 1:
   movq %fs:THREAD_SYSTEM_TOP(%r10), %rsp
   call *%r11
+  landmark weft_light_gate_return
   .cfi_remember_state
   close_frame
   ret

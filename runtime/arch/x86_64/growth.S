@@ -131,6 +131,7 @@ WEFT_ABI_SYMBOL(grow_sized):
   .globl WEFT_ABI_SYMBOL(growth_return)
   .type WEFT_ABI_SYMBOL(growth_return),@function
 WEFT_ABI_SYMBOL(growth_return):
+  landmark weft_growth_return
   movq %rax, SAVED_RAX
   load_thread %r11
   movq %fs:THREAD_SEGMENT(%r11), %rax
@@ -162,6 +163,7 @@ WEFT_ABI_SYMBOL(growth_return):
   cmpb $0, %fs:THREAD_ATTENTION(%r10)
   je 1f
   call weft_checkpoint
+  landmark weft_stack_check_return
 1:
   call_slow_path weft_choose_segment
 .Lchosen:
@@ -177,7 +179,7 @@ end_routine weft_grow, WEFT_ABI_SYMBOL(grow)
 routine weft_resynchronize, WEFT_ABI_SYMBOL(resynchronize)
   load_thread %r11
   cmpb $MODE_MANAGED, %fs:THREAD_MODE(%r11)
-  jne 1f
+  jne 3f
   movq %fs:THREAD_SEGMENT(%r11), %r11
   testq %r11, %r11
   jz 2f
@@ -187,6 +189,17 @@ routine weft_resynchronize, WEFT_ABI_SYMBOL(resynchronize)
   jb 1f
 2:
   ret
+3:
+  cmpq %fs:THREAD_SYSTEM_END(%r11), %rsp
+  jbe 1f
+  /* A longjmp has left foreign code. A stop may be reading the frames that it has abandoned, so
+   * nothing is pushed until that is over. */
+  movb $MODE_MANAGED, %fs:THREAD_MODE(%r11)
+4:
+  cmpb $0, %fs:THREAD_FROZEN(%r11)
+  je 1f
+  pause
+  jmp 4b
 1:
   open_frame
   pushq %rax
@@ -231,6 +244,7 @@ routine weft_goroutine_entry
   xorl %ebp, %ebp
   andq $-16, %rsp
   call weft_goroutine_main
+  landmark weft_goroutine_return
   ud2
 end_routine weft_goroutine_entry
 

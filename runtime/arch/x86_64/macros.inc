@@ -34,6 +34,13 @@
   .endif
 .endm
 
+/* Names a return address that a walk of the stack must recognise; see frames.cpp. */
+.macro landmark name
+  .globl \name
+  .hidden \name
+\name:
+.endm
+
 /* An exception that passes this routine's frame makes the runtime undo the routine's work. */
 .macro undone_by_unwinding
   .cfi_personality 0x1b, weft_personality

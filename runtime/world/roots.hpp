@@ -1,0 +1,50 @@
+// Collecting roots, and the list of memory that holds them apart from goroutines.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/detail/roots.hpp"
+#include "weft/world.hpp"
+#include "world/position.hpp"
+
+namespace weft::detail {
+
+/// Passes non-null words to the program, a batch at a time.
+class root_sink {
+ public:
+  explicit root_sink(word_callback receiver) : receiver_(receiver) {}
+
+  void add(std::uintptr_t word) {
+    if (word == 0) return;
+    words_[count_++] = reinterpret_cast<void*>(word);
+    if (count_ == words_.size()) flush();
+  }
+
+  /// Adds the aligned words that lie wholly inside a range.
+  void add_between(std::uintptr_t begin, std::uintptr_t end);
+  void add_range(const void* begin, std::size_t size) {
+    const auto address = reinterpret_cast<std::uintptr_t>(begin);
+    add_between(address, address + size);
+  }
+
+  /// Runs the program's code.
+  void flush();
+
+ private:
+  word_callback receiver_;
+  std::size_t count_ = 0;
+  std::array<void*, 128> words_;
+};
+
+/// Any thread may call these two at any time. They wait while the source is being reported.
+void add_root_source(root_source& source);
+void remove_root_source(root_source& source);
+
+void report_root_sources(root_sink& sink);
+
+/// Reports a stopped goroutine's registers and frames.
+void report_stack(const position& where, scan kind, root_sink& sink);
+
+}  // namespace weft::detail
