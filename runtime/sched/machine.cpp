@@ -7,7 +7,6 @@
 
 #include "os/intrusive_list.hpp"
 #include "preempt/requests.hpp"
-#include "process/exit.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
@@ -38,7 +37,6 @@ void enter_machine(machine& self) {
   self.thread_id = gettid();
   self.error_number = &errno;
   self.exceptions = static_cast<exception_globals*>(__cxa_get_globals());
-  watch_for_exit();
   pthread_setname_np(pthread_self(), "weft-worker");
 
   thread.own_machine = &self;
@@ -62,7 +60,6 @@ void leave_machine(machine& self) {
   // The destructors of per-thread variables are yet to run, as on any plain thread.
   thread.travelling = {};
   thread.own_machine = nullptr;
-  stop_watching_for_exit();
   {
     const scoped_lock guard(retired_lock);
     retired.push_front(self);

@@ -13,6 +13,7 @@
 namespace weft::detail {
 
 struct block_cache;
+struct cancellation;
 struct goroutine;
 struct machine;
 struct processor;
@@ -96,6 +97,10 @@ struct thread_state {
   [[nodiscard]] bool may_be_interrupted() const {
     return travelling.holds == 0 && travelling.deferrals == 0;
   }
+
+  /// A plain thread's innermost cancel_scope.
+  cancellation* scope = nullptr;
+  std::uint64_t random_state = 0;
 
   /// Whether the goroutine stays on this thread even when it blocks.
   [[nodiscard]] bool is_pinned() const { return pins != 0 || system_top != outermost_system_top; }
