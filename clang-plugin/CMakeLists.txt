@@ -6,7 +6,9 @@ add_library(weft-plugin-objects OBJECT
   frontend/version_check.cpp
   ir/annotations.cpp
   ir/builder.cpp
+  ir/derived_pointers.cpp
   ir/goroutine_variables.cpp
+  ir/hidden_pointers.cpp
   ir/inline_assembly.cpp
   ir/library_calls.cpp
   ir/per_thread_variables.cpp
@@ -16,14 +18,19 @@ add_library(weft-plugin-objects OBJECT
   ir/stack_changes.cpp
   ir/thread_local_lifetimes.cpp
   ir/thread_locals.cpp
+  ir/value_facts.cpp
   machine/call_routing.cpp
+  machine/frame_objects.cpp
   machine/known_functions.cpp
   machine/map_writer.cpp
   machine/pipeline.cpp
+  machine/pointer_analysis.cpp
+  machine/pointer_writer.cpp
   machine/stack_checks.cpp
   machine/stubs.cpp
   target/x86_64/calls.cpp
   target/x86_64/conventions.cpp
+  target/x86_64/data_flow.cpp
   target/x86_64/names.cpp
   target/x86_64/prologue.cpp)
 target_include_directories(weft-plugin-objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")

@@ -23,6 +23,17 @@ inline constexpr llvm::StringLiteral never_check = "weft.never_check";
 inline constexpr llvm::StringLiteral prepared = "weft.prepared";
 /// A module flag: this is part of Weft's runtime.
 inline constexpr llvm::StringLiteral runtime = "weft.runtime";
+/// Metadata on an alloca: its type is the one in the source, and not an optimiser's choice.
+inline constexpr llvm::StringLiteral declared_type = "weft.declared_type";
+/// Metadata on an alloca: a pointer is stored in it at an offset that may not be a word's.
+inline constexpr llvm::StringLiteral unaligned_pointers = "weft.unaligned_pointers";
+/// Metadata on an alloca: it is in every map, as if its address were taken.
+inline constexpr llvm::StringLiteral always_reported = "weft.always_reported";
+/// An integer argument that is never used as a pointer.
+inline constexpr llvm::StringLiteral number = "weft.number";
+/// The texts of the inline assembly around a span in which a pointer lives only as an integer.
+inline constexpr llvm::StringLiteral pointer_hidden = "/*weft.hidden*/";
+inline constexpr llvm::StringLiteral pointers_revealed = "/*weft.revealed*/";
 }  // namespace mark
 
 /// Managed functions name this garbage collector, because a collector's printer is the one way

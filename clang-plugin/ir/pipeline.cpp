@@ -5,6 +5,7 @@
 #include <llvm/Passes/PassBuilder.h>
 
 #include "diagnostics.hpp"
+#include "ir/pointer_steps.hpp"
 #include "ir/steps.hpp"
 #include "marks.hpp"
 #include "target/target.hpp"
@@ -53,6 +54,7 @@ void manage(llvm::Function& function, code_kind kind) {
 
 void before_optimisation(llvm::Module& module, code_kind kind) {
   read_annotations(module);
+  note_declared_types(module);
   if (kind == code_kind::runtime) return;
   separate_thread_local_lifetimes(module);
   lower_per_thread_variables(module);

@@ -14,6 +14,7 @@
 #include <optional>
 
 #include "machine/module_state.hpp"
+#include "machine/pointer_writer.hpp"
 #include "machine/steps.hpp"
 #include "marks.hpp"
 #include "target/target.hpp"
@@ -42,6 +43,11 @@ safety instruction_safety(const llvm::MachineInstr& instruction) {
   return std::nullopt;
 }
 
+bool preserves_scratch(const llvm::Function& function) {
+  const llvm::CallingConv::ID convention = function.getCallingConv();
+  return convention != llvm::CallingConv::C && convention != llvm::CallingConv::Fast;
+}
+
 std::uint64_t flags_of(const llvm::MachineFunction& function) {
   namespace flag = abi::function_flag;
   const llvm::Function& source = function.getFunction();
@@ -49,6 +55,7 @@ std::uint64_t flags_of(const llvm::MachineFunction& function) {
          (source.hasFnAttribute(mark::nosplit) ? flag::nosplit : 0) |
          (source.hasFnAttribute(mark::nopreempt) ? flag::nopreempt : 0) |
          (is_runtime(*source.getParent()) ? flag::runtime : 0) |
+         (preserves_scratch(source) ? flag::preserves_scratch : 0) |
          (function.getFrameInfo().hasVarSizedObjects() ? flag::dynamic_frame : 0);
 }
 
@@ -62,14 +69,22 @@ class map_writer : public llvm::AsmPrinterHandler {
     ranges_.clear();
     current_ = std::nullopt;
     begin_ = label();
+    pointers_.emplace(printer_, *function, begin_);
     whole_function_ = whole_function_safety(function->getFunction());
     change_safety(whole_function_);
   }
 
   void beginInstruction(const llvm::MachineInstr* instruction) override {
-    if (managed_ && !whole_function_ && !instruction->isMetaInstruction()) {
-      change_safety(instruction_safety(*instruction));
+    if (!managed_) return;
+    pointers_->begin_instruction(*instruction);
+    if (!whole_function_ && !instruction->isMetaInstruction()) {
+      change_safety(pointers_->hides_pointer() ? abi::unsafe_reason::pointer_as_integer
+                                               : instruction_safety(*instruction));
     }
+  }
+
+  void endInstruction() override {
+    if (managed_) pointers_->end_instruction();
   }
 
   void endFunction(const llvm::MachineFunction* function) override {
@@ -83,6 +98,7 @@ class map_writer : public llvm::AsmPrinterHandler {
     out.switchSection(section_for(*function));
     write_record(*function, end);
     out.popSection();
+    current_module_state().frame_objects.clear();
   }
 
   void endModule() override { emit_stubs(printer_); }
@@ -150,6 +166,7 @@ class map_writer : public llvm::AsmPrinterHandler {
       printer_.emitULEB128(flags_of(function));
       printer_.emitULEB128(current_module_state().function.frame_size);
       write_sized([&] { write_unsafe_ranges(); });
+      pointers_->write_table();
     });
   }
 
@@ -162,6 +179,7 @@ class map_writer : public llvm::AsmPrinterHandler {
   safety whole_function_;
   safety current_;
   llvm::SmallVector<range> ranges_;
+  std::optional<pointer_writer> pointers_;
 };
 
 }  // namespace

@@ -6,7 +6,9 @@
 
 #include <cstdint>
 #include <set>
+#include <vector>
 
+#include "machine/frame_objects.hpp"
 #include "machine/route.hpp"
 
 namespace weft::plugin {
@@ -21,6 +23,7 @@ struct module_state {
     std::uint64_t frame_size = 0;
     bool has_stack_check = false;
   } function;
+  std::vector<frame_object> frame_objects;
 };
 
 /// The state of the compilation that runs on this thread.

@@ -8,6 +8,7 @@
 #include <llvm/IR/GCStrategy.h>
 #include <llvm/Target/RegisterTargetPassConfigCallback.h>
 
+#include "ir/pointer_steps.hpp"
 #include "machine/module_state.hpp"
 #include "machine/steps.hpp"
 #include "marks.hpp"
@@ -42,15 +43,45 @@ class routing_pass : public machine_pass<route_calls> {
   }
 };
 
+/// The last pass over the IR, after loop strength reduction and the sinking of addresses.
+class pointer_pass : public llvm::FunctionPass {
+ public:
+  static inline char ID = 0;  // NOLINT(readability-identifier-naming): LLVM's name
+
+  pointer_pass() : FunctionPass(ID) {}
+
+  bool runOnFunction(llvm::Function& function) override {
+    if (!is_managed(function)) return false;
+    // The runtime hands the program's pointers on as they are.
+    if (!is_runtime(*function.getParent())) {
+      cover_hidden_pointers(function);
+      keep_bases_alive(function);
+    }
+    describe_values(function);
+    return true;
+  }
+
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override { usage.setPreservesCFG(); }
+};
+
+using objects_pass = machine_pass<note_frame_objects>;
 using check_pass = machine_pass<add_stack_check>;
 
+const llvm::RegisterPass<pointer_pass> pointers("weft-pointers", "Weft pointer keep-alives");
 const llvm::RegisterPass<routing_pass> routing("weft-route-calls", "Weft call routing");
+const llvm::RegisterPass<objects_pass> objects("weft-frame-objects", "Weft frame objects");
 const llvm::RegisterPass<check_pass> checks("weft-stack-checks", "Weft stack checks");
 
 const llvm::RegisterTargetPassConfigCallback placement([](llvm::TargetMachine&,
                                                           llvm::PassManagerBase&,
                                                           llvm::TargetPassConfig* config) {
+  // This pass runs at every level, and has no public ID.
+  config->insertPass(std::unique_ptr<llvm::Pass>(llvm::createSafeStackPass())->getPassID(),
+                     &pointer_pass::ID);
+  // It would erase the keep-alive of a spilled pointer, and with it the spill's liveness.
+  config->disablePass(&llvm::RemoveLoadsIntoFakeUsesID);
   config->insertPass(&llvm::FinalizeISelID, &routing_pass::ID);
+  config->insertPass(&llvm::FinalizeISelID, &objects_pass::ID);
   config->insertPass(&llvm::UnpackMachineBundlesID, &check_pass::ID);
 });
 

@@ -45,6 +45,7 @@ x86_names::x86_names(const llvm::MachineFunction& function)
       long_nop(opcode(function, "NOOPL")),
       end_branch(opcode(function, "ENDBR64")),
       rsp(physical_register(function, "RSP")),
+      rbx(physical_register(function, "RBX")),
       rip(physical_register(function, "RIP")),
       r10(physical_register(function, "R10")),
       r11(physical_register(function, "R11")),

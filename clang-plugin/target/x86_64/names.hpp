@@ -11,7 +11,7 @@ struct x86_names {
   unsigned call_direct, tail_call_direct;
   unsigned load, load_address, compare_with_memory, push_immediate;
   unsigned jump_if, jump_through_memory, long_nop, end_branch;
-  llvm::MCRegister rsp, rip, r10, r11, fs;
+  llvm::MCRegister rsp, rbx, rip, r10, r11, fs;
   /// The operand flag for a symbol's GOT entry.
   unsigned got_entry;
 };

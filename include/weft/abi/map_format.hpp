@@ -30,6 +30,9 @@ inline constexpr std::uint64_t nopreempt = 1U << 2U;
 inline constexpr std::uint64_t runtime = 1U << 3U;
 /// Has an alloca or a variable-length array, which the frame size leaves out.
 inline constexpr std::uint64_t dynamic_frame = 1U << 4U;
+/// Has an unusual calling convention, such as preserve_most, under which its caller may keep
+/// pointers in registers that calls normally clobber.
+inline constexpr std::uint64_t preserves_scratch = 1U << 5U;
 }  // namespace function_flag
 
 /// Why a goroutine may not be preempted in a range. The values are stored: only append.
