@@ -66,6 +66,7 @@ add_library(weft-objects OBJECT
   sync/waiting.cpp
   time/sleep.cpp
   time/timers.cpp
+  world/channel_roots.cpp
   world/dump.cpp
   world/harmless.cpp
   world/pause.cpp

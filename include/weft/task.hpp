@@ -7,6 +7,7 @@
 
 #include "weft/cancel_scope.hpp"
 #include "weft/detail/outcome.hpp"
+#include "weft/detail/roots.hpp"
 #include "weft/wait_group.hpp"
 
 namespace weft {
@@ -42,6 +43,7 @@ class task {
     ~state() { running.wait(); }
 
     detail::outcome<T> outcome;
+    detail::root_range roots{&outcome, std::is_void_v<T> ? 0 : sizeof outcome};
     wait_group running;
   };
 

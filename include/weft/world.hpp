@@ -75,6 +75,8 @@ class goroutine_view {
       : subject_(&subject), where_(where) {}
 
   [[nodiscard]] WEFT_API std::uint64_t id() const noexcept;
+  /// As given to `set_name`; empty if it has none.
+  [[nodiscard]] WEFT_API const char* name() const noexcept;
   [[nodiscard]] WEFT_API goroutine_status state() const noexcept;
 
   /// An address inside the current instruction of each frame, innermost first, without the

@@ -205,7 +205,7 @@ bool outwait_stop(thread_state& thread, machine& self, goroutine& next) {
     self.picked = &next;
     return true;
   }
-  global_queue::push(next);
+  global_queue::push(next, global_queue::lane::ordinary);
   wake_processor();
   return sleep_until_needed(self);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "stack/address_space.hpp"
+#include "world/channel_roots.hpp"
 
 namespace weft::detail {
 namespace {
@@ -42,6 +43,17 @@ template <attempt Attempt>
   return outcome_of(blocked);
 }
 
+/// A goroutine's value is among the roots of its frames, but a plain thread's is not.
+[[gnu::noinline]] wait_status send_from_thread(channel& self, void* element) {
+  const scoped_root_source value({element, self.type.size});
+  return transfer<lock_and_send>(self, self.senders, element, true);
+}
+
+void free_channel(channel& self) {
+  forget_buffer(self);
+  deallocate(&self, self.allocation_size);
+}
+
 }  // namespace
 
 channel_core* create_channel(const element_type& type, std::size_t capacity) noexcept {
@@ -49,15 +61,17 @@ channel_core* create_channel(const element_type& type, std::size_t capacity) noe
   if (__builtin_mul_overflow(capacity, type.size, &buffer_size) || buffer_size > PTRDIFF_MAX) {
     return nullptr;
   }
-  const std::size_t size = sizeof(channel) + (capacity != 0 ? type.alignment - 1 + buffer_size : 0);
+  const std::size_t head = sizeof(channel) + room_for_buffer_roots(type, buffer_size);
+  const std::size_t size = head + (capacity != 0 ? type.alignment - 1 + buffer_size : 0);
   void* memory = try_allocate(size);
   if (memory == nullptr) return nullptr;
   auto* created = new (memory) channel();
   created->buffer_size = buffer_size;
   created->buffer = reinterpret_cast<std::byte*>(
-      round_up(reinterpret_cast<std::uintptr_t>(created + 1), type.alignment));
+      round_up(reinterpret_cast<std::uintptr_t>(created) + head, type.alignment));
   created->type = type;
   created->allocation_size = size;
+  list_buffer(*created);
   return created;
 }
 
@@ -67,11 +81,11 @@ void destroy_channel(channel_core* core) noexcept {
     while (self.used != 0) self.type.destroy(self.pop_oldest());
     answer_monitor();
   }
-  deallocate(&self, self.allocation_size);
+  free_channel(self);
 }
 
 void drop_handle(channel& self) {
-  if (--self.handles == 0) deallocate(&self, self.allocation_size);
+  if (--self.handles == 0) free_channel(self);
 }
 
 wait_status offer_to(channel& self, void* element) {
@@ -80,6 +94,9 @@ wait_status offer_to(channel& self, void* element) {
 
 wait_status channel_send(channel_core* core, void* element, bool block) noexcept {
   channel& self = channel_of(core);
+  if (this_thread().running == nullptr && block) [[unlikely]] {
+    return send_from_thread(self, element);
+  }
   return transfer<lock_and_send>(self, self.senders, element, block);
 }
 

@@ -5,10 +5,12 @@
 // it claims its own call, leaves the lists and starts again; if that claim fails, a partner has
 // chosen it already.
 
+#include <optional>
 #include <span>
 
 #include "os/clock.hpp"
 #include "sync/channel.hpp"
+#include "world/channel_roots.hpp"
 
 namespace weft::detail {
 namespace {
@@ -102,6 +104,8 @@ bool join(select_operation& operation, blocked_call& call) {
 [[gnu::noinline]] selection wait_for_any(std::span<select_operation> operations,
                                          wait_limits limits) {
   blocked_call call;
+  std::optional<scoped_root_source> offered;
+  if (this_thread().running == nullptr) offered.emplace(roots_of_sends(operations));
   std::size_t joined = 0;
   while (joined < operations.size() && join(operations[joined], call)) ++joined;
   const bool starts_again = joined < operations.size() && call.claim(&joined);

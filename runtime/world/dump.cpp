@@ -8,14 +8,21 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <utility>
 
 #include "diag/symbols.hpp"
+#include "process/locals.hpp"
 #include "world/session.hpp"
 
 namespace weft::detail {
 namespace {
+
+struct member {
+  std::uint64_t id = 0;
+  std::array<char, 128> name{};
+};
 
 /// Goroutines in the same state with the same innermost frames.
 struct group {
@@ -24,23 +31,29 @@ struct group {
   /// One more than is printed, to tell that there are more.
   std::array<void*, most_printed_frames + 1> frames{};
   std::size_t count = 0;
-  /// The lowest identifiers, in order.
-  std::array<std::uint64_t, 8> ids{};
+  /// Those with the lowest identifiers, in order.
+  std::array<member, 8> members{};
 
-  void add(std::uint64_t id) {
-    for (std::uint64_t& each : std::span(ids).first(std::min(count, ids.size()))) {
-      if (id < each) std::swap(id, each);
-    }
-    if (count < ids.size()) ids[count] = id;
-    ++count;
+  [[nodiscard]] std::size_t listed() const { return std::min(count, members.size()); }
+
+  void add(const goroutine& added) {
+    if (count++ >= members.size() && added.id > members.back().id) return;
+    member entry{added.id};
+    std::copy_n(name_of(added), std::min(std::strlen(name_of(added)), entry.name.size() - 1),
+                entry.name.begin());
+    std::size_t place = listed() - 1;
+    for (; place > 0 && members[place - 1].id > added.id; --place)
+      members[place] = members[place - 1];
+    members[place] = entry;
   }
 
   void print(std::FILE* stream) const {
     std::fprintf(stream, "\n%zu goroutine%s %s:", count, count == 1 ? "" : "s", name_of(status));
-    for (const std::uint64_t id : std::span(ids).first(std::min(count, ids.size()))) {
-      std::fprintf(stream, " %" PRIu64, id);
+    for (const member& each : std::span(members).first(listed())) {
+      std::fprintf(stream, each.name[0] != '\0' ? " %" PRIu64 " (%s)" : " %" PRIu64, each.id,
+                   each.name.data());
     }
-    std::fprintf(stream, count > ids.size() ? " ...\n" : "\n");
+    std::fprintf(stream, count > listed() ? " ...\n" : "\n");
     if (frames[0] == nullptr) std::fprintf(stream, "  not yet begun\n");
     print_frames(stream, {frames.begin(), std::ranges::find(frames, nullptr)});
   }
@@ -59,21 +72,21 @@ class group_table {
   }
 
   void add(const stopped_goroutine& stopped) {
-    group wanted{.status = stopped.status()};
-    stopped.trace(wanted.frames);
+    const goroutine_status status = stopped.status();
+    decltype(group::frames) frames{};
+    stopped.trace(frames);
     std::uintptr_t hash = 0;
-    for (void* frame : wanted.frames) hash = 31 * hash + reinterpret_cast<std::uintptr_t>(frame);
+    for (void* frame : frames) hash = 31 * hash + reinterpret_cast<std::uintptr_t>(frame);
 
     group** link = &buckets_[hash % buckets_.size()];
-    while (*link != nullptr &&
-           ((*link)->status != wanted.status || (*link)->frames != wanted.frames)) {
+    while (*link != nullptr && ((*link)->status != status || (*link)->frames != frames)) {
       link = &(*link)->next_in_bucket;
     }
     if (*link == nullptr) {
-      *link = new (allocate(sizeof(group))) group(wanted);
+      *link = new (allocate(sizeof(group))) group{.status = status, .frames = frames};
       ++groups_;
     }
-    (*link)->add(stopped.subject.id);
+    (*link)->add(stopped.subject);
     ++goroutines_;
   }
 
@@ -87,7 +100,8 @@ class group_table {
       for (; each != nullptr; each = each->next_in_bucket) sorted[filled++] = each;
     }
     std::ranges::sort(sorted, [](const group* left, const group* right) {
-      return left->count != right->count ? left->count > right->count : left->ids < right->ids;
+      return left->count != right->count ? left->count > right->count
+                                         : left->members[0].id < right->members[0].id;
     });
     for (const group* each : sorted) each->print(stream);
     deallocate(static_cast<void*>(sorted.data()), size);

@@ -42,6 +42,19 @@ class root_sink {
 void add_root_source(root_source& source);
 void remove_root_source(root_source& source);
 
+class scoped_root_source {
+ public:
+  explicit scoped_root_source(const root_source& source) : source_(source) {
+    add_root_source(source_);
+  }
+  ~scoped_root_source() { remove_root_source(source_); }
+  scoped_root_source(const scoped_root_source&) = delete;
+  scoped_root_source& operator=(const scoped_root_source&) = delete;
+
+ private:
+  root_source source_;
+};
+
 void report_root_sources(root_sink& sink);
 
 /// Reports a stopped goroutine's registers and frames.

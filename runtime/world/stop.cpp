@@ -60,7 +60,7 @@ bool is_settling(const machine& target) {
 }
 
 /// Asks again, in every way that may help.
-void urge(machine& target, bool foreign) {
+void urge(machine& target, bool foreign) WEFT_REQUIRES(requester_lock) {
   const bool overdue = requested_stop.waited == impatience::overdue;
   const bool holding = holds_processor(target);
   // The end of the last hold looks only at this.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "sched/machine.hpp"
+#include "preempt/requests.hpp"
 
 namespace weft::detail {
 
@@ -37,7 +37,7 @@ class stop {
   void withdraw();
   /// The goroutine that this machine has yet to be seen to stop, if any.
   [[nodiscard]] const goroutine* pending_on(const machine& target) const;
-  bool settle(machine& target);
+  bool settle(machine& target) WEFT_REQUIRES(requester_lock);
   std::optional<laggard> take_round(bool first);
 
   const goroutine* subject_;

@@ -2,6 +2,7 @@
 
 #include "weft/world.hpp"
 
+#include "process/locals.hpp"
 #include "world/roots.hpp"
 #include "world/session.hpp"
 
@@ -42,6 +43,8 @@ void world::list_goroutines(detail::callback<goroutine_view> visit) {
 }
 
 std::uint64_t goroutine_view::id() const noexcept { return subject_->id; }
+
+const char* goroutine_view::name() const noexcept { return detail::name_of(*subject_); }
 
 goroutine_status goroutine_view::state() const noexcept {
   return detail::stopped_goroutine{*subject_, where_}.status();

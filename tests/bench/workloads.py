@@ -53,6 +53,7 @@ SCHEDULING = [
         Fibers.CANNOT,
     ),
     Workload("lateness", "p99 lateness of 1 ms beside hogs", "us", 200, Fibers.CANNOT, 0.005),
+    Workload("stop", "Stop and restart beside hogs", "us", 200, Fibers.CANNOT, 1.0),
     Workload("blocking", "200 blocking 20 ms system calls", "ms", 200, Fibers.CANNOT, 0.7),
 ]
 

@@ -31,7 +31,7 @@ constexpr std::uint64_t recursion_depth = 10'000;
 constexpr std::uint64_t recursions = 1000;
 
 constexpr unsigned hogs_per_processor = 2;
-constexpr std::uint64_t lateness_samples = 200;
+constexpr std::uint64_t samples_beside_hogs = 200;
 
 constexpr std::uint64_t blocking_calls = 200;
 

@@ -182,7 +182,9 @@ result recursion() {
   return {.figure = watch.nanoseconds_per(recursions * recursion_depth), .checksum = total};
 }
 
-result lateness() {
+/// Takes samples, in microseconds, while call-free loops want every P, and gives a percentile.
+/// `measure` counts a sound sample in its argument.
+result beside_hogs(std::uint64_t percentile, const auto& measure) {
   const unsigned hog_count = hogs_per_processor * processor_count("WEFT_MAXPROCS");
   std::atomic<bool> stop = false;
   weft::wait_group spinning;
@@ -196,18 +198,33 @@ result lateness() {
   start(hogs, hog_count, hog);
   spinning.wait();
 
-  std::vector<double> microseconds_late(lateness_samples);
-  std::uint64_t full_sleeps = 0;
-  for (double& late : microseconds_late) {
-    const stopwatch watch;
-    weft::sleep_for(1ms);
-    late = (watch.milliseconds() - 1) * 1000;
-    if (late >= 0) ++full_sleeps;
-  }
+  std::vector<double> samples(samples_beside_hogs);
+  std::uint64_t sound = 0;
+  for (double& sample : samples) sample = measure(sound);
   stop = true;
   hogs.wait();
-  std::ranges::sort(microseconds_late);
-  return {.figure = microseconds_late[(lateness_samples * 99 / 100) - 1], .checksum = full_sleeps};
+  std::ranges::sort(samples);
+  return {.figure = samples[(samples_beside_hogs * percentile / 100) - 1], .checksum = sound};
+}
+
+result lateness() {
+  return beside_hogs(99, [](std::uint64_t& full_sleeps) {
+    const stopwatch watch;
+    weft::sleep_for(1ms);
+    const double late = (watch.milliseconds() - 1) * 1000;
+    if (late >= 0) ++full_sleeps;
+    return late;
+  });
+}
+
+result stop_the_world() {
+  return beside_hogs(50, [](std::uint64_t& stops) {
+    // The hogs get going again meanwhile.
+    weft::sleep_for(1ms);
+    const stopwatch watch;
+    weft::stop_the_world([&](weft::world&) { ++stops; });
+    return watch.milliseconds() * 1000;
+  });
 }
 
 result blocking() {
@@ -234,6 +251,7 @@ int main(int argc, char** argv) {
                            {"parked", bench::parked},
                            {"recursion", bench::recursion},
                            {"lateness", bench::lateness},
+                           {"stop", bench::stop_the_world},
                            {"blocking", bench::blocking}},
                           [](bench::job body) { return weft::run(body); });
 }

@@ -25,6 +25,7 @@ var workloads = map[string]func() (figure float64, checksum uint64){
 	"parked":    parked,
 	"recursion": recursion,
 	"lateness":  lateness,
+	"stop":      stopTheWorld,
 	"blocking":  blocking,
 }
 

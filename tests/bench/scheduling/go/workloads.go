@@ -11,21 +11,21 @@ import (
 
 // The same sizes as in ../sizes.hpp.
 const (
-	million          = 1_000_000
-	yielders         = 100
-	yieldsEach       = 50_000
-	producers        = 4
-	bufferCapacity   = 128
-	skynetChildren   = 10
-	lastPrime        = 27_449
-	sleepers         = 100_000
-	sleepsEach       = 10
-	recursionDepth   = 10_000
-	recursions       = 1000
-	hogsPerProcessor = 2
-	latenessSamples  = 200
-	blockingCalls    = 200
-	settlingTime     = 50 * time.Millisecond
+	million           = 1_000_000
+	yielders          = 100
+	yieldsEach        = 50_000
+	producers         = 4
+	bufferCapacity    = 128
+	skynetChildren    = 10
+	lastPrime         = 27_449
+	sleepers          = 100_000
+	sleepsEach        = 10
+	recursionDepth    = 10_000
+	recursions        = 1000
+	hogsPerProcessor  = 2
+	samplesBesideHogs = 200
+	blockingCalls     = 200
+	settlingTime      = 50 * time.Millisecond
 )
 
 // sumOver runs body(0) to body(count-1) as goroutines, and adds up what they return.
@@ -218,7 +218,9 @@ func recursion() (float64, uint64) {
 	return nanosecondsPer(start, recursions*recursionDepth), total
 }
 
-func lateness() (float64, uint64) {
+// besideHogs takes samples, in microseconds, while call-free loops want every P, and gives a
+// percentile and the number of sound samples.
+func besideHogs(percentile int, measure func() (sample float64, sound bool)) (float64, uint64) {
 	var stop atomic.Bool
 	var spinning, hogs sync.WaitGroup
 	for range hogsPerProcessor * runtime.GOMAXPROCS(0) {
@@ -231,18 +233,37 @@ func lateness() (float64, uint64) {
 	}
 	spinning.Wait()
 
-	microsecondsLate := make([]float64, latenessSamples)
-	var fullSleeps uint64
-	for i := range microsecondsLate {
-		start := time.Now()
-		time.Sleep(time.Millisecond)
-		microsecondsLate[i] = (milliseconds(start) - 1) * 1000
-		fullSleeps += oneIf(microsecondsLate[i] >= 0)
+	samples := make([]float64, samplesBesideHogs)
+	var soundSamples uint64
+	for i := range samples {
+		sample, sound := measure()
+		samples[i] = sample
+		soundSamples += oneIf(sound)
 	}
 	stop.Store(true)
 	hogs.Wait()
-	slices.Sort(microsecondsLate)
-	return microsecondsLate[latenessSamples*99/100-1], fullSleeps
+	slices.Sort(samples)
+	return samples[samplesBesideHogs*percentile/100-1], soundSamples
+}
+
+func lateness() (float64, uint64) {
+	return besideHogs(99, func() (float64, bool) {
+		start := time.Now()
+		time.Sleep(time.Millisecond)
+		late := (milliseconds(start) - 1) * 1000
+		return late, late >= 0
+	})
+}
+
+// Go has no empty stop. ReadMemStats is the usual way to make one, and does little during it.
+func stopTheWorld() (float64, uint64) {
+	return besideHogs(50, func() (float64, bool) {
+		var stats runtime.MemStats
+		time.Sleep(time.Millisecond)
+		start := time.Now()
+		runtime.ReadMemStats(&stats)
+		return milliseconds(start) * 1000, stats.Sys != 0
+	})
 }
 
 func blocking() (float64, uint64) {
