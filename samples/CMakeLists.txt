@@ -20,3 +20,8 @@ add_dependencies(weft-tour weft-tour-plain weft-maps)
 
 weft_enable_warnings(weft-tour)
 weft_enable_warnings(weft-tour-plain)
+
+# An interpreter whose collector gets its roots from weft::stop_the_world.
+add_executable(weft-lisp lisp/evaluate.cpp lisp/heap.cpp lisp/main.cpp lisp/syntax.cpp)
+target_link_libraries(weft-lisp PRIVATE weft::weft)
+weft_enable_warnings(weft-lisp)

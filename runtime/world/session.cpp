@@ -44,7 +44,7 @@ class turn {
   static void prepare() {
     if (this_thread().own_processor == nullptr) start_runtime();
     if (current.owner == identity()) {
-      fatal("the callback of suspend cannot suspend or stop the world, nor that of a stop suspend");
+      fatal("suspend cannot be nested with another suspend or with stop_the_world");
     }
   }
 

@@ -38,7 +38,9 @@ bool look_up(std::uintptr_t address, bool interrupted, code_place& place) {
   place = {.address = address, .function = function->begin, .rules = *rules, .pointers = {}};
   if (const std::optional<abi::function_map> map = map_of(*function)) {
     place.kind = in_runtime ? code_kind::runtime : code_kind::managed;
-    place.has_map = !interrupted || !map->unsafe_at(offset);
+    const auto unsafe = interrupted ? map->unsafe_at(offset) : std::nullopt;
+    place.has_map = unsafe != abi::unsafe_reason::stack_check &&
+                    unsafe != abi::unsafe_reason::inline_assembly;
     place.flags = map->flags;
     place.pointers = abi::pointer_table(*map).at(offset);
   } else if (in_runtime) {

@@ -28,7 +28,9 @@ foreach(level IN ITEMS O0 O2)
     thread_local_test.cpp
     thread_locals.cpp
     thread_state_test.cpp
-    waiting_test.cpp)
+    waiting_test.cpp
+    world_root_test.cpp
+    world_test.cpp)
   target_compile_options(${target} PRIVATE -${level})
   target_link_libraries(${target} PRIVATE weft::weft GTest::gtest_main)
   weft_enable_warnings(${target})
