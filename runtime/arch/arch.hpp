@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include "arch/x86_64/cpu.hpp"
 #include "arch/x86_64/frames.hpp"
 #else
