@@ -4,6 +4,7 @@
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Format.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/LineIterator.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -17,6 +18,7 @@
 
 #include "disassembler.hpp"
 #include "input_error.hpp"
+#include "pointers.hpp"
 #include "report.hpp"
 
 namespace weft::inspect {
@@ -78,14 +80,18 @@ void print_heading(llvm::raw_ostream& out, const function& subject) {
       subject.map.has(abi::function_flag::stack_check) ? "stack check" : "no stack check");
 }
 
-void print_instruction(llvm::raw_ostream& out, const function& subject, const instruction& step) {
+void print_instruction(llvm::raw_ostream& out, const function& subject, const instruction& step,
+                       const std::string& pointers) {
   const auto reason = subject.map.unsafe_at(step.offset);
   const std::string safety =
       reason ? llvm::formatv("unsafe: {0}", abi::name_of(*reason)).str() : "safe";
   out << llvm::formatv("{0,10:x}  ", subject.start.address + step.offset);
   llvm::WithColor(out, reason ? llvm::raw_ostream::RED : llvm::raw_ostream::GREEN)
       << llvm::formatv("{0,-25}", safety);
-  out << step.text;
+  const bool annotated = !pointers.empty() || !step.reference.empty();
+  out << llvm::left_justify(step.text, annotated ? 36 : 0);
+  if (!pointers.empty())
+    llvm::WithColor(out, llvm::raw_ostream::YELLOW) << "  {" << pointers << '}';
   if (!step.reference.empty()) out << "  # " << step.reference;
   out << '\n';
 }
@@ -97,15 +103,24 @@ void print_listing(llvm::raw_ostream& out, std::span<const function> functions) 
   for (const function& subject : functions) {
     if (&subject != functions.data()) out << '\n';
     print_heading(out, subject);
+    std::map<std::uint64_t, std::string> pointers_before;
+    abi::pointer_table(subject.map).for_each_row([&](auto, std::uint64_t end, const auto& map) {
+      pointers_before[end] = describe(map);
+    });
     std::string shown;
-    for (const instruction& step : disassemble(subject)) {
+    const std::vector<instruction> code = disassemble(subject);
+    for (const instruction& step : code) {
       std::string line = sources.describe(*subject.file, subject.start + step.offset);
       if (!line.empty() && line != shown) {
         llvm::WithColor(out, llvm::raw_ostream::CYAN) << line;
         out << '\n';
         shown = std::move(line);
       }
-      print_instruction(out, subject, step);
+      // Nothing stops in a stack check, and the trailer never runs.
+      const bool mapped = subject.map.unsafe_at(step.offset) != abi::unsafe_reason::stack_check &&
+                          &step != &code.back();
+      print_instruction(out, subject, step,
+                        mapped ? pointers_before.upper_bound(step.offset)->second : "");
     }
   }
 }

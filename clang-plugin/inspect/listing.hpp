@@ -9,7 +9,8 @@
 
 namespace weft::inspect {
 
-/// Prints each instruction beside its safety, under its source line if there is debug information.
+/// Prints each instruction beside its safety and its pointer map, under its source line if there
+/// is debug information.
 void print_listing(llvm::raw_ostream& out, std::span<const function> functions);
 
 }  // namespace weft::inspect

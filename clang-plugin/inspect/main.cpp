@@ -13,6 +13,7 @@
 #include "listing.hpp"
 #include "program.hpp"
 #include "report.hpp"
+#include "verify.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -26,12 +27,13 @@ struct request {
   std::optional<std::string> pc;
   bool json = false;
   bool statistics = false;
+  bool verify = false;
 };
 
 constexpr const char* overview =
-    "shows the stack checks and unsafe ranges of code compiled with Weft.\n\n"
+    "shows the stack checks, unsafe ranges and pointer maps of code compiled with Weft.\n\n"
     "  FILE is an object, archive, shared library or executable. With no option, prints one line\n"
-    "  a function. With --json or --stats, --function and --pc only choose the functions.\n";
+    "  a function. With --json, --stats or --verify, --function and --pc only choose functions.\n";
 
 [[noreturn]] void fail(const llvm::Twine& message) {
   llvm::outs().flush();
@@ -48,24 +50,26 @@ request parse_command_line(int argc, char** argv) {
   static cl::opt<std::string> path(cl::Positional, cl::Required, cl::desc("FILE"), ours);
   static cl::opt<std::string> function(
       "function", cl::value_desc("REGEX"), ours,
-      cl::desc("Disassemble the matching functions, marking each instruction safe or unsafe"));
+      cl::desc("Disassemble the matching functions, with each instruction's safety and pointers"));
   static cl::opt<std::string> pc(
       "pc", cl::value_desc("ADDRESS"), ours,
-      cl::desc("Say whether a goroutine may be preempted at an address"));
+      cl::desc(
+          "Say whether a goroutine may be preempted at an address, and where its pointers are"));
   static cl::opt<bool> json("json", cl::desc("Print the maps as JSON"), ours);
   static cl::opt<bool> statistics("stats", cl::desc("Print totals"), ours);
+  static cl::opt<bool> verify("verify", cl::desc("Hold the maps against the machine code"), ours);
 
   cl::HideUnrelatedOptions({&category, &llvm::getColorCategory()});
   cl::SetVersionPrinter([](llvm::raw_ostream& out) {
     out << "weft-maps " WEFT_VERSION " (map version " << unsigned{abi::map_version} << ")\n";
   });
   cl::ParseCommandLineOptions(argc, argv, overview);
-  if (json && statistics) fail("choose one of --json and --stats");
+  if (json + statistics + verify > 1) fail("choose one of --json, --stats and --verify");
 
   const auto if_given = [](const cl::opt<std::string>& option) {
     return option.getNumOccurrences() == 0 ? std::nullopt : std::optional(option.getValue());
   };
-  return {path, if_given(function), if_given(pc), json, statistics};
+  return {path, if_given(function), if_given(pc), json, statistics, verify};
 }
 
 /// Takes an address as a debugger, nm or --json prints it: only a plain number is decimal.
@@ -105,6 +109,8 @@ void inspect(const request& wanted) {
     print_json(llvm::outs(), chosen);
   } else if (wanted.statistics) {
     print_statistics(llvm::outs(), chosen);
+  } else if (wanted.verify) {
+    if (!verify(llvm::outs(), chosen)) throw input_error("the maps do not match the code");
   } else if (wanted.pc) {
     print_verdict(llvm::outs(), chosen, pc);
   } else if (wanted.function) {

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "input_error.hpp"
+#include "weft/abi/pointer_table.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -34,6 +35,9 @@ abi::function_map read_map(const section& maps, std::size_t offset) {
       reject_record(offset, "is truncated");
     case abi::map_error::corrupt:
       reject_record(offset, "is corrupt");
+  }
+  if (abi::pointer_table(map).for_each_row([](auto&&...) {}) != abi::map_error::none) {
+    reject_record(offset, "is corrupt: its pointer table is malformed");
   }
   return map;
 }
@@ -64,6 +68,7 @@ function read_function(const elf_file& file, const section& maps, std::size_t of
           .section_name = text->name,
           .name = std::move(name),
           .start = *start,
+          .record = maps.start + offset,
           .code = code.first(map.function_size),
           .map = map};
 }

@@ -28,6 +28,7 @@ struct function {
   std::string_view section_name;
   std::string name;
   location start;
+  location record;
   std::span<const std::uint8_t> code;
   abi::function_map map;
 

@@ -7,6 +7,9 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <utility>
+
+#include "pointers.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -34,6 +37,17 @@ std::string json_text(llvm::StringRef bytes) {
   return llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes);
 }
 
+void write_pointer_map(llvm::json::OStream& json, const abi::pointer_map& map) {
+  json.attribute("registers", llvm::json::Array(register_names(map)));
+  json.attributeArray("stack_slots", [&] {
+    map.for_each_slot([&](const abi::stack_slot& slot) {
+      for (std::int64_t word = 0; std::cmp_less(word, slot.words); ++word) {
+        json.value(slot.offset + word * abi::word_size);
+      }
+    });
+  });
+}
+
 void write_function(llvm::json::OStream& json, const function& subject) {
   json.attribute("name", json_text(subject.name));
   if (!subject.member.empty()) json.attribute("member", json_text(subject.member));
@@ -53,8 +67,16 @@ void write_function(llvm::json::OStream& json, const function& subject) {
       });
     });
   });
-  // This version of the format records none.
-  json.attribute("pointer_maps", llvm::json::Array());
+  json.attributeArray("pointer_maps", [&] {
+    abi::pointer_table(subject.map)
+        .for_each_row([&](std::uint64_t begin, std::uint64_t end, const abi::pointer_map& map) {
+          json.object([&] {
+            json.attribute("begin", begin);
+            json.attribute("end", end);
+            write_pointer_map(json, map);
+          });
+        });
+  });
 }
 
 void print_share(llvm::raw_ostream& out, const llvm::Twine& label, std::uint64_t part,
@@ -101,11 +123,13 @@ void print_json(llvm::raw_ostream& out, std::span<const function> functions) {
 void print_statistics(llvm::raw_ostream& out, std::span<const function> functions) {
   std::uint64_t code = 0;
   std::uint64_t maps = 0;
+  std::uint64_t pointer_tables = 0;
   std::uint64_t unsafe = 0;
   std::array<std::uint64_t, abi::unsafe_reason_names.size()> by_reason{};
   for (const function& subject : functions) {
     code += subject.map.function_size;
     maps += subject.map.record_size;
+    pointer_tables += subject.map.pointer_table.size();
     unsafe += unsafe_bytes(subject);
     subject.map.for_each_unsafe_range([&](const abi::unsafe_range& range) {
       by_reason[static_cast<std::size_t>(range.reason)] += range.end - range.begin;
@@ -126,6 +150,7 @@ void print_statistics(llvm::raw_ostream& out, std::span<const function> function
                 code);
   }
   print_share(out, "map bytes", maps, code);
+  print_share(out, "  pointer tables", pointer_tables, code);
 }
 
 void print_verdict(llvm::raw_ostream& out, std::span<const function> functions, std::uint64_t pc) {
@@ -141,6 +166,9 @@ void print_verdict(llvm::raw_ostream& out, std::span<const function> functions, 
     } else {
       out << "  safe: a goroutine may be preempted here\n";
     }
+    const std::string pointers = describe(abi::pointer_table(subject.map).at(offset));
+    out << "  pointers: " << (pointers.empty() ? "none" : pointers) << '\n';
+    if (subject.map.has(flag::dynamic_frame)) out << "  and any word that alloca has added\n";
   }
 }
 

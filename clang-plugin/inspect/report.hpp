@@ -15,7 +15,8 @@ namespace weft::inspect {
 void print_table(llvm::raw_ostream& out, std::span<const function> functions);
 void print_json(llvm::raw_ostream& out, std::span<const function> functions);
 void print_statistics(llvm::raw_ostream& out, std::span<const function> functions);
-/// Says whether a goroutine may be preempted at `pc`, given the functions that contain it.
+/// Says whether a goroutine may be preempted at `pc` and where its pointers are, given the
+/// functions that contain it.
 void print_verdict(llvm::raw_ostream& out, std::span<const function> functions, std::uint64_t pc);
 
 /// The function's name, with its attributes and its archive member.

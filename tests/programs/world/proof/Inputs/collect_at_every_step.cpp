@@ -1,10 +1,10 @@
 // The proof of the pointer maps. Each subject is single-stepped and preempted at every safe
 // instruction, and each time the Lisp sample's collector frees and poisons whatever the roots do
-// not lead to. No result may change. ../every_instruction.test has the builds.
+// not lead to. No result may change. The tests beside this folder have the builds.
 
 #include <csignal>
 
-#include "../../single_step/Inputs/stepper.hpp"
+#include "../../../single_step/Inputs/stepper.hpp"
 #include "harness.hpp"
 #include "subjects.hpp"
 

@@ -1,0 +1,35 @@
+#include "pointers.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include <array>
+
+namespace weft::inspect {
+
+std::vector<std::string> register_names(const abi::pointer_map& map) {
+  // In the order of their DWARF numbers. The rest are named by number.
+  constexpr std::array first_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"};
+  std::vector<std::string> names;
+  for (std::uint32_t rest = map.general_registers(); rest != 0; rest &= rest - 1) {
+    const unsigned number = std::countr_zero(rest);
+    names.push_back(number < first_names.size() ? first_names[number]
+                                                : "r" + std::to_string(number));
+  }
+  for (std::uint32_t rest = map.vector_registers(); rest != 0; rest &= rest - 1) {
+    names.push_back("xmm" + std::to_string(std::countr_zero(rest)));
+  }
+  return names;
+}
+
+std::string describe(const abi::pointer_map& map) {
+  std::vector<std::string> parts = register_names(map);
+  map.for_each_slot([&](const abi::stack_slot& slot) {
+    const auto last = slot.offset + abi::word_size * (static_cast<std::int64_t>(slot.words) - 1);
+    parts.push_back(slot.words == 1 ? llvm::formatv("[{0}]", slot.offset).str()
+                                    : llvm::formatv("[{0}..{1}]", slot.offset, last).str());
+  });
+  return llvm::join(parts, " ");
+}
+
+}  // namespace weft::inspect
