@@ -17,3 +17,4 @@
 #include "weft/ticker.hpp"
 #include "weft/time.hpp"
 #include "weft/wait_group.hpp"
+#include "weft/world.hpp"

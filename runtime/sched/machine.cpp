@@ -7,6 +7,7 @@
 
 #include "os/intrusive_list.hpp"
 #include "os/signal_mask.hpp"
+#include "preempt/requests.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
@@ -50,9 +51,11 @@ void enter_machine(machine& self) {
                              self.stacks.size()};
   system_call(SYS_sigaltstack, &signal_stack, nullptr);
   set_signal_mask(initial_signal_mask);
+  accept_requests(self);
 }
 
 void leave_machine(machine& self) {
+  refuse_requests(self);
   thread_state& thread = this_thread();
   destroy_segments(std::exchange(thread.checkpoint_segment, nullptr));
   // The destructors of per-thread variables are yet to run, as on any plain thread.
