@@ -32,6 +32,10 @@ add_library(weft-objects OBJECT
   diag/backtrace.cpp
   diag/fatal.cpp
   diag/schedule_trace.cpp
+  net/poll_record.cpp
+  net/poller.cpp
+  net/sockets.cpp
+  net/transfer.cpp
   os/cpu_count.cpp
   preempt/checkpoint.cpp
   preempt/map_lookup.cpp

@@ -20,3 +20,25 @@ add_dependencies(weft-tour weft-tour-plain weft-maps)
 
 weft_enable_warnings(weft-tour)
 weft_enable_warnings(weft-tour-plain)
+
+find_package(Boost 1.74 REQUIRED CONFIG)
+add_executable(weft-pipeline pipeline/main.cpp)
+target_link_libraries(weft-pipeline PRIVATE weft::weft Boost::headers)
+weft_enable_warnings(weft-pipeline)
+
+# The tests need the server. The tour does not, so it can be built without these libraries.
+if(BUILD_TESTING)
+  set(needed REQUIRED)
+endif()
+find_package(OpenSSL ${needed})
+find_package(SQLite3 ${needed})
+if(OpenSSL_FOUND AND SQLite3_FOUND)
+  add_executable(weft-http-server
+    http_server/main.cpp
+    http_server/notes.cpp
+    http_server/routes.cpp
+    http_server/session.cpp)
+  target_link_libraries(weft-http-server PRIVATE weft::weft Boost::headers OpenSSL::SSL
+                                                 SQLite::SQLite3 nlohmann_json::nlohmann_json)
+  weft_enable_warnings(weft-http-server)
+endif()

@@ -6,13 +6,15 @@
 // so at least one of them notices.
 //
 // Idle threads form a stack. The few at the bottom sleep for good; the others retire when nobody
-// has needed them for a second. One of them also sleeps only until the soonest timer.
+// has needed them for a second. One of them also sleeps only until the soonest timer, and one
+// watches the network.
 
 #include "sched/idle.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "os/intrusive_list.hpp"
 #include "process/settings.hpp"
@@ -90,6 +92,7 @@ void go_without_thread(processor& unused, bool spinning) {
 void find_thread_for(processor& given, bool spinning) {
   pool.lock.lock();
   if (machine* woken = pool.machines.front()) {
+    if (woken->next != nullptr && poller::shared.for_idle_thread.holds(woken)) woken = woken->next;
     unlist(*woken);
     pool.lock.unlock();
     offer(*woken, given, spinning);
@@ -108,13 +111,16 @@ void find_thread_for(processor& given, bool spinning) {
 struct sleep_plan {
   nanoseconds timer = forever;
   nanoseconds retirement = forever;
+  bool watches_network = false;
 };
 
 sleep_plan enlist(machine& self) WEFT_REQUIRES(pool.lock) {
   sleep_plan plan;
+  plan.watches_network =
+      poller::is_active() && idle.processors != 0 && poller::shared.for_idle_thread.occupy(&self);
   if (pool.threads > settings.thread_limit) {
     plan.retirement = 0;
-  } else if (pool.idle_machines >= settings.processors) {
+  } else if (pool.idle_machines >= settings.processors && !plan.watches_network) {
     plan.retirement = steady_now() + retirement_delay;
   }
   if (const nanoseconds timer = earliest_timer();
@@ -126,6 +132,14 @@ sleep_plan enlist(machine& self) WEFT_REQUIRES(pool.lock) {
   ++pool.idle_machines;
   self.idle = true;
   return plan;
+}
+
+/// True if it has seen an offer. It may return early.
+bool sleep_as_planned(machine& self, const sleep_plan& plan) {
+  const nanoseconds deadline = std::min(plan.timer, plan.retirement);
+  if (!plan.watches_network) return self.wakeup.wait_briefly(deadline);
+  if (poller::shared.for_idle_thread.sleep(deadline) && idle.processors == 0) monitor::look_now();
+  return false;
 }
 
 /// False if the offer is of no P, which dismisses the thread.
@@ -169,7 +183,8 @@ void stop_spinning(machine& self) {
   if (!self.spinning) return;
   self.spinning = false;
   --idle.spinning;
-  if (any_runnable()) wake_processor();
+  // This thread may be about to run a hog, so another takes over the network.
+  if (any_runnable() || poller::is_unattended()) wake_processor();
 }
 
 bool sleep_until_needed(machine& self) {
@@ -184,7 +199,7 @@ bool sleep_until_needed(machine& self) {
     const sleep_plan plan = enlist(self);
     pool.lock.unlock();
 
-    if (self.wakeup.wait_briefly(std::min(plan.timer, plan.retirement))) return accept_offer(self);
+    if (sleep_as_planned(self, plan)) return accept_offer(self);
     pool.lock.lock();
     if (!self.idle) {
       // An offer is on its way.
@@ -215,7 +230,7 @@ void hand_on(processor& released) {
     const scoped_lock guard(pool.lock);
     make_idle(released);
   }
-  if (any_runnable()) wake_processor();
+  if (any_runnable() || poller::is_unattended()) wake_processor();
 }
 
 processor* take_idle_processor() {
@@ -261,6 +276,7 @@ void retire_surplus_threads() {
     --pool.threads;
     surplus->offered = nullptr;
     surplus->wakeup.set();
+    poller::shared.for_idle_thread.rouse(surplus);
   }
 }
 

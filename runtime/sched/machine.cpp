@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "net/poller.hpp"
 #include "os/intrusive_list.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
@@ -149,6 +150,7 @@ void offer(machine& receiver, processor& given, bool spinning) {
   receiver.offered = &given;
   receiver.spinning = spinning;
   receiver.wakeup.set();
+  poller::shared.for_idle_thread.rouse(&receiver);
 }
 
 }  // namespace weft::detail

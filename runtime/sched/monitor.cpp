@@ -13,6 +13,7 @@
 #include <csignal>
 
 #include "diag/schedule_trace.hpp"
+#include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "preempt/requests.hpp"
 #include "process/settings.hpp"
@@ -47,6 +48,9 @@ class watcher {
 
     if (reap_machines(chase_strays)) plan(now_ + longest_period);
     deliver_signals();
+    if (const goroutine_list woken = poller::take_overdue(longest_period / 2); !woken.empty()) {
+      global_queue::push(woken, global_queue::lane::woken);
+    }
     woken_unclaimed_ = global_queue::has_woken();
     for (processor* each : all_processors()) watch(*each);
     // A queue's owner does not always wake a helper, and there may have been no thread before.
@@ -197,6 +201,26 @@ class watcher {
   nanoseconds last_flush_ = last_busy_;
 };
 
+/// Whether an event would otherwise go unnoticed. While a woken goroutine waits for a P, one is
+/// about to stop and poll.
+bool must_watch_network() {
+  return poller::is_unattended() && !global_queue::has_woken() &&
+         std::ranges::all_of(all_processors(),
+                             [](const processor* each) { return each->idle || each->runs_hog(); });
+}
+
+/// Sleeps unless it has been called since it read `calls`.
+void sleep_until(nanoseconds deadline, std::uint32_t calls) {
+  poller::lookout& lookout = poller::shared.for_monitor;
+  if (!must_watch_network() || !lookout.occupy(&shared)) {
+    futex_wait(shared.calls, calls, deadline);
+  } else if (shared.calls == calls) {
+    lookout.sleep(deadline);
+  } else {
+    lookout.leave();
+  }
+}
+
 void* run(void* /*unused*/) {
   pthread_setname_np(pthread_self(), "weft-monitor");
   // The default of 50 us is longer than most of the waits here. Machines inherit it.
@@ -209,7 +233,7 @@ void* run(void* /*unused*/) {
     const nanoseconds next = eyes.look();
     if (!eyes.is_dormant()) shared.dormant = false;
     shared.next_look = next;
-    futex_wait(shared.calls, calls, next);
+    sleep_until(next, calls);
   }
 }
 
@@ -234,6 +258,7 @@ void look_by(nanoseconds deadline) {
   if (deadline >= shared.next_look) return;
   ++shared.calls;
   futex_wake(&shared.calls);
+  poller::shared.for_monitor.rouse(&shared);
 }
 
 void resume_watching() {

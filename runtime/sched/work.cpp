@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "process/settings.hpp"
 #include "sched/idle.hpp"
@@ -20,6 +21,13 @@ constexpr nanoseconds time_between_rounds = 3 * microsecond;
 
 /// How long other goroutines may keep a P from a waiting hog.
 constexpr nanoseconds longest_wait_for_hogs = millisecond;
+
+/// How long a busy P leaves the network alone.
+constexpr nanoseconds time_between_network_polls = 100 * microsecond;
+
+bool is_hog_overdue(const processor& own) {
+  return global_queue::has_hog() && steady_now() - own.hog_left >= longest_wait_for_hogs;
+}
 
 /// The first of them runs next if it is `urgent`.
 void queue_all(processor& own, goroutine_list added, bool urgent) {
@@ -92,10 +100,11 @@ bool poll(thread_state& thread, processor& own) {
   if (!for_wakeup && (slice_ended || own.queue.size() != 0)) own.demote_run_next();
   if (urgent) queue_all(own, global_queue::take(run_queue::capacity / 2), true);
   if (interrupted) run_own_timers(own, true);
+  if (poller::is_active()) queue_all(own, poller::take_overdue(time_between_network_polls), false);
 
   // Goroutines that pass one slice between them keep the P until it ends.
-  if (global_queue::has_hog() && own.run_next.load(std::memory_order_relaxed) == nullptr &&
-      own.queue.size() != 0 && steady_now() - own.hog_left >= longest_wait_for_hogs) {
+  if (own.run_next.load(std::memory_order_relaxed) == nullptr && own.queue.size() != 0 &&
+      is_hog_overdue(own)) {
     if (goroutine* hog = global_queue::take_hog()) own.push_next(*hog);
   }
   return true;
@@ -111,12 +120,17 @@ void begin_hog_turn(processor& own) {
   own.hog_protected_until.store(until, std::memory_order_relaxed);
   own.preempted_turn.store(own.turns.get(), std::memory_order_relaxed);
   own.hog_turn.store(own.turns.get(), std::memory_order_release);
-  monitor::look_by(contested ? until : std::max(until, own.timers.earliest()));
+  monitor::look_by(contested || poller::is_unattended() ? until : std::max(until, own.timers.earliest()));
 }
 
 goroutine* refill(processor& own) {
   run_own_timers(own, false);
   queue_all(own, global_queue::take(run_queue::capacity / 2), false);
+  if (poller::is_active() && own.queue.size() == 0) {
+    queue_all(own, poller::take_ready(), false);
+    // The network may never run dry.
+    if (goroutine* hog = is_hog_overdue(own) ? global_queue::take_hog() : nullptr) return hog;
+  }
   goroutine* queued = own.queue.pop();
   return queued != nullptr ? queued : global_queue::take_hog();
 }
@@ -130,6 +144,7 @@ goroutine* steal(thread_state& thread, processor& own) {
       begin_slice(thread, own);
       return stolen;
     }
+    if (poller::is_active()) queue_all(own, poller::take_ready(), false);
     const nanoseconds next_round = now + time_between_rounds;
     do {
       if (own.has_local_work() || global_queue::size() != 0 || own.timers.earliest() <= now) {

@@ -23,7 +23,8 @@ inline void begin_slice(thread_state& thread, processor& own) {
 /// Does the chores of a turn that is interrupted or due to poll. False if the P has been retired.
 bool poll(thread_state& thread, processor& own);
 
-/// Fills an empty queue from the timers and the global queue, and takes from it, or takes a hog.
+/// Fills an empty queue from the timers, the global queue or the network, and takes from it, or
+/// takes a hog.
 goroutine* refill(processor& own);
 
 /// The P's next goroutine, without stealing. Null if there is none, or if the P has been retired.

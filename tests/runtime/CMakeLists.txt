@@ -20,6 +20,8 @@ foreach(level IN ITEMS O0 O2)
     frame_test.cpp
     goroutine_test.cpp
     native_lock_test.cpp
+    net_test.cpp
+    net_waiting_test.cpp
     preemption_test.cpp
     register_test.cpp
     scheduler_test.cpp
