@@ -21,6 +21,8 @@ foreach(level IN ITEMS O0 O2)
     goroutine_test.cpp
     mixture_test.cpp
     native_lock_test.cpp
+    net_test.cpp
+    net_waiting_test.cpp
     preemption_test.cpp
     register_test.cpp
     scheduler_test.cpp
