@@ -13,12 +13,15 @@ foreach(level IN ITEMS O0 O2)
   add_executable(
     ${target}
     $<TARGET_OBJECTS:weft-test-foreign>
+    cancellation_test.cpp
     chan_test.cpp
+    channel_model_test.cpp
     convention_test.cpp
     exception_test.cpp
     foreign_call_test.cpp
     frame_test.cpp
     goroutine_test.cpp
+    lock_test.cpp
     mixture_test.cpp
     native_lock_test.cpp
     net_test.cpp
@@ -26,8 +29,10 @@ foreach(level IN ITEMS O0 O2)
     preemption_test.cpp
     register_test.cpp
     scheduler_test.cpp
+    select_test.cpp
     stack_test.cpp
     support.cpp
+    task_test.cpp
     thread_local_test.cpp
     thread_locals.cpp
     thread_state_test.cpp
