@@ -7,7 +7,7 @@
 //
 // RUN: %holds
 // RUN: %holds -DON_THREAD
-// RUN: %fails 'state==waiting' -DSUSPEND_BEFORE_WAITING
+// RUN: %fails 'violated .state==' -DSUSPEND_BEFORE_WAITING
 // RUN: %fails 'invalid end state' -DIGNORE_EARLY_WAKE
 // RUN: %fails 'on_a_thread' -DRESUME_WITHOUT_CONTEXT
 // RUN: %fails 'alive' -DKEEP_TIMER

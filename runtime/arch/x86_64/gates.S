@@ -137,12 +137,13 @@ routine weft_light_gate, WEFT_ABI_SYMBOL(light_gate)
   jmp 1b
 end_routine weft_light_gate, WEFT_ABI_SYMBOL(light_gate)
 
-/* The hold tells the signal handler that the foreign code it sees has the runtime's state above it. */
+/* The hold tells the signal handler that the foreign code it sees has the runtime's state above it.
+ * That is so on the system stack too, where a checkpoint may be in the middle of using the P. */
 routine weft_runtime_gate, WEFT_ABI_SYMBOL(runtime_gate)
-  if_on_system_stack weft_jump_to_target, %r10
   open_frame
+  load_thread %r10
   incl %fs:THREAD_HOLDS(%r10)
-  movq %fs:THREAD_SYSTEM_TOP(%r10), %rsp
+  enter_system_stack
   call *%r11
   load_thread %r11
   decl %fs:THREAD_HOLDS(%r11)

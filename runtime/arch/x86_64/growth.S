@@ -17,16 +17,7 @@
  * frame that is in use. */
 #define UNWINDING_STACK 65536
 
-/* Moves to the system stack unless already there. The thread's distance is in %r10. */
-.macro enter_system_stack
-  cmpq %fs:THREAD_SYSTEM_END(%r10), %rsp
-  jbe .Lthere\@
-  movq %fs:THREAD_SYSTEM_TOP(%r10), %rsp
-.Lthere\@:
-  andq $-16, %rsp
-.endm
-
-/* Calls `function(%rbp, %rdi)` there, and keeps every register but %rax, its result. */
+/* Calls `function(%rbp, %rdi)` on the system stack, and keeps every register but %rax, its result. */
 .macro call_slow_path function
   enter_system_stack
   push_scratch_registers

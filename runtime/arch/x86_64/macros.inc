@@ -67,6 +67,15 @@
   .cfi_restore %rbp
 .endm
 
+/* Moves to the system stack unless already there. The thread's distance is in %r10. */
+.macro enter_system_stack
+  cmpq %fs:THREAD_SYSTEM_END(%r10), %rsp
+  jbe .Lthere\@
+  movq %fs:THREAD_SYSTEM_TOP(%r10), %rsp
+.Lthere\@:
+  andq $-16, %rsp
+.endm
+
 /* Makes `segment` the current one, and overwrites that register. A poison must not get lost on the
  * way: a thread that has lost its P relies on it. */
 .macro use_segment segment, thread
