@@ -38,6 +38,7 @@ add_library(weft-objects OBJECT
   net/sockets.cpp
   net/transfer.cpp
   os/cpu_count.cpp
+  preempt/alarm.cpp
   preempt/checkpoint.cpp
   preempt/map_lookup.cpp
   preempt/requests.cpp
@@ -57,6 +58,7 @@ add_library(weft-objects OBJECT
   sched/monitor.cpp
   sched/processor.cpp
   sched/scheduler.cpp
+  sched/solo.cpp
   sched/work.cpp
   sync/blocked_call.cpp
   sync/channel.cpp
@@ -65,6 +67,7 @@ add_library(weft-objects OBJECT
   sync/native_locks.cpp
   sync/select.cpp
   sync/semaphore.cpp
+  sync/short_lock.cpp
   sync/turnstile.cpp
   sync/wait_group.cpp
   sync/waiting.cpp
@@ -90,6 +93,7 @@ set_target_properties(weft-objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 # Optimised in every kind of build, because a context switch relies on inlining.
 target_compile_options(weft-objects PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fplugin-arg-weft-runtime;-ftls-model=initial-exec>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-omit-frame-pointer;-momit-leaf-frame-pointer>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-fno-sanitize=all;-Wthread-safety>"
   -fcf-protection=none)
 weft_instrument(weft-objects)

@@ -5,10 +5,12 @@
 #include <llvm/Passes/PassBuilder.h>
 
 #include "diagnostics.hpp"
+#include "ir/builder.hpp"
 #include "ir/pointer_steps.hpp"
 #include "ir/steps.hpp"
 #include "marks.hpp"
 #include "target/target.hpp"
+#include "weft/abi/layout.h"
 
 namespace weft::plugin {
 namespace {
@@ -39,6 +41,12 @@ void mark_check_exceptions(llvm::Function& function) {
   }
 }
 
+void note_stray_flags(llvm::Function& function) {
+  if (llvm::none_of(llvm::instructions(function), target::raises_stray_flags)) return;
+  runtime_builder builder(after_static_allocas(function));
+  builder.store_thread_field(builder.getInt8(1), WEFT_ABI_THREAD_STRAY_FLAGS);
+}
+
 void manage(llvm::Function& function, code_kind kind) {
   if (const llvm::StringRef problem = target::unsupported_convention(function); !problem.empty()) {
     report_error(function, problem);
@@ -46,7 +54,10 @@ void manage(llvm::Function& function, code_kind kind) {
   function.setGC(collector_name.str());
   // The signal handler finds a function's map through its unwind entry.
   function.setUWTableKind(llvm::UWTableKind::Async);
-  if (kind == code_kind::managed) adapt_inline_assembly(function);
+  if (kind == code_kind::managed) {
+    note_stray_flags(function);
+    adapt_inline_assembly(function);
+  }
   track_stack_changes(function);
   if (kind == code_kind::managed && holds_preemption(function)) hold_preemption(function);
   mark_check_exceptions(function);

@@ -109,4 +109,18 @@ void route_calls(llvm::MachineFunction& function) {
   }
 }
 
+void shorten_indirect_calls(llvm::MachineFunction& function) {
+  if (function.getFunction().hasOptSize()) return;
+  const std::string usual_stub = stub{}.name();
+  for (llvm::MachineBasicBlock& block : function) {
+    for (llvm::MachineInstr& instruction : block) {
+      if (instruction.isCall() && !instruction.isReturn() && !instruction.isInlineAsm() &&
+          instruction.getOperand(0).isSymbol() &&
+          instruction.getOperand(0).getSymbolName() == usual_stub) {
+        target::add_short_cut(instruction);
+      }
+    }
+  }
+}
+
 }  // namespace weft::plugin

@@ -67,6 +67,7 @@ void add_check(llvm::MachineFunction& function, target::frame frame) {
 
 void add_stack_check(llvm::MachineFunction& function) {
   const llvm::Function& source = function.getFunction();
+  shorten_indirect_calls(function);
   const target::frame frame = target::measure_frame(function);
   const bool checked = needs_check(function, frame);
   if (checked) {

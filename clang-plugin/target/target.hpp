@@ -12,6 +12,7 @@
 
 namespace llvm {
 class Function;
+class Instruction;
 class IRBuilderBase;
 class MachineFunction;
 class MachineInstr;
@@ -57,8 +58,12 @@ struct assembly_traits {
   bool reads_thread_pointer = false;
   /// It may write below the frame.
   bool uses_stack = false;
+  bool raises_stray_flags = false;
 };
 assembly_traits inspect_assembly(llvm::StringRef text);
+
+/// Whether it may raise a floating-point exception flag that a context switch does not save.
+bool raises_stray_flags(const llvm::Instruction& instruction);
 
 // For the machine passes.
 
@@ -81,6 +86,8 @@ bool is_routable_call(const llvm::MachineInstr& instruction);
 bool uses_stub_registers(const llvm::MachineInstr& call);
 /// Makes a direct or indirect call go to `stub` instead, before register allocation.
 void redirect_call(llvm::MachineInstr& call, const char* stub);
+/// Lets an indirect call, once registers are allocated, pass by its stub if the target is managed.
+void add_short_cut(llvm::MachineInstr& call);
 /// The assembly text of a stub's body.
 std::string stub_body(const stub& stub);
 /// The assembly dialect of that text.

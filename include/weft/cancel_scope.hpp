@@ -28,6 +28,10 @@ class scope_state : public cancellation, public std::enable_shared_from_this<sco
 
   scope_state(std::int64_t own_deadline, const std::stop_token& token) : parent_(current()) {
     deadline = parent_ != nullptr ? std::min(own_deadline, parent_->deadline) : own_deadline;
+    catch_up = [](cancellation& self) noexcept {
+      auto* each = static_cast<scope_state*>(&self);
+      for (; each != nullptr && each->is_past_deadline(); each = each->parent_.get()) each->end();
+    };
     if (parent_ != nullptr) from_parent_.emplace(parent_->source_.get_token(), canceller{this});
     if (token.stop_possible()) from_token_.emplace(token, canceller{this});
   }

@@ -54,11 +54,20 @@ auto on_recv_any(Channels&& sources, Handler handler = {}) {
 }
 
 /// Sends, or throws `channel_closed`. An rvalue, or an object that cannot be copied, is moved from
-/// only if this case is chosen; anything else is copied.
+/// only if this case is chosen; anything else is copied. The one exception is an rvalue of another
+/// type that cannot be copied and whose conversion may throw: that is converted at once.
 template <typename T, std::convertible_to<T> Value = T, std::invocable Handler = detail::do_nothing>
 auto on_send(const chan<T>& destination, Value&& value, Handler handler = {}) {
   if constexpr (std::is_same_v<Value, T> && !std::is_trivially_copyable_v<T>) {
     return detail::send_case<T, T&, Handler>{{}, core_of(destination), value, std::move(handler)};
+  } else if constexpr (std::is_class_v<Value> && !std::is_const_v<Value> && !detail::boxed<T> &&
+                       !std::is_trivially_copyable_v<T> && !std::is_trivially_copyable_v<Value> &&
+                       std::is_nothrow_constructible_v<T, Value>) {
+    return detail::converting_send_case<T, Value, Handler>{
+        {}, core_of(destination), value, std::move(handler)};
+  } else if constexpr (std::is_convertible_v<Value&, T>) {
+    return detail::send_case<T, T, Handler>{
+        {}, core_of(destination), static_cast<T>(value), std::move(handler)};
   } else {
     return detail::send_case<T, T, Handler>{
         {}, core_of(destination), static_cast<T>(std::forward<Value>(value)), std::move(handler)};

@@ -59,7 +59,7 @@ int error_for(wait_status status);
 /// Unlike `acquire`, this never passes a gate, so it suits the scheduler, and a call that a close
 /// may be spinning for.
 inline void lock_without_gate(poll_record& record) {
-  spin_until([&] { return !record.lock.taken.exchange(true, std::memory_order_acquire); });
+  spin_until([&] { return try_acquire(record.lock); });
 }
 
 /// Takes charge of a non-blocking descriptor. The poller must have been started.
@@ -86,7 +86,8 @@ void end_writing(descriptor target);
 /// For the poller, on the system stack. Adds the goroutines that the event wakes to `woken`.
 void deliver_event(std::uint64_t key, std::uint32_t events, goroutine_list& woken);
 
-/// Calls `attempt(number, kind)` without the record's lock, which the caller holds before and after.
+/// Calls `attempt(number, kind)` without the record's lock, which the caller holds before and
+/// after.
 template <typename Attempt>
 [[gnu::always_inline]] inline long call_unlocked(poll_record& record, const Attempt& attempt) {
   const int number = record.open.number;

@@ -1,5 +1,6 @@
 // What happens at a checkpoint, once the registers are safe, and the scopes that restrict it.
 
+#include "preempt/alarm.hpp"
 #include "preempt/requests.hpp"
 #include "process/signals.hpp"
 #include "sched/scheduler.hpp"
@@ -13,6 +14,7 @@ namespace {
 void step_aside(thread_state& thread, bool asynchronous) {
   processor& own = *thread.own_processor;
   (asynchronous ? own.asynchronous_preemptions : own.synchronous_preemptions).add(1);
+  thread.travelling.has_been_preempted = true;
   const bool on_segment = thread.is_on_segment(stack_pointer());
   // The goroutine's own segment is the one before the checkpoint's.
   if (on_segment) release_spares(*thread.checkpoint_segment->previous);
@@ -52,6 +54,7 @@ extern "C" void weft_serve_checkpoint(bool asynchronous) {
   // A goroutine on its way into foreign code is tied, so this stays its thread.
   do {
     serve(asynchronous);
+    cancel_alarm(thread);
     thread.mode.store(thread_mode::foreign, std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);
   } while (thread.attention.load(std::memory_order_relaxed));

@@ -78,6 +78,7 @@ void pass_barrier() { system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDIT
 
 void send_signal(machine& target) {
   if (target.signal_in_flight.exchange(true)) return;
+  target.signal_sent = true;
   siginfo_t information{};
   information.si_signo = SIGURG;
   information.si_code = SI_QUEUE;
@@ -149,8 +150,9 @@ bool is_preemption_signal(const siginfo_t& information) {
 
 void wait_for_monitor(machine& self) {
   spin_until([&] { return !self.monitor_deciding; });
-  if (!self.signal_in_flight) return;
+  if (!self.signal_sent) return;
   // A signal that the monitor sends from here on comes with `attention` set anew.
+  self.signal_sent = false;
   self.signal_in_flight = false;
   // This one is pending, so it lands on the way back from any system call. Unblocking it also
   // undoes the work of a program that has blocked it behind the runtime's back.

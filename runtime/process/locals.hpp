@@ -10,7 +10,7 @@ class root_sink;
 /// A table whose one entry is null. Only a plain thread has none at all.
 inline constinit void* no_locals[1] = {nullptr};
 /// What a new goroutine starts with, and what a machine has between goroutines.
-inline constexpr travelling_state without_locals{no_locals, 1, 0, 0, nullptr};
+inline constexpr travelling_state without_locals{.locals = no_locals, .local_count = 1};
 
 /// Runs the destructors of the running goroutine's thread_locals, newest first.
 void run_local_destructors(goroutine& self);

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "os/signal_mask.hpp"
+#include "preempt/alarm.hpp"
 #include "preempt/requests.hpp"
 #include "preempt/signal_handler.hpp"
 #include "sched/machine.hpp"
@@ -66,9 +67,10 @@ bool has_handler(const signal_action& action) {
 }
 
 void on_urgent_signal(int number, siginfo_t* information, void* context) {
+  const bool alarm = answer_alarm(*information);
   // The kernel merges a signal into one that is pending, so the program's may stand for ours too.
   preempt_if_safe(*static_cast<ucontext_t*>(context));
-  if (is_preemption_signal(*information)) return;
+  if (alarm || is_preemption_signal(*information)) return;
   const signal_action action = urgent_actions[urgent_action.load(std::memory_order_acquire)];
   if (!has_handler(action)) return;
   if ((action.sa_flags & SA_SIGINFO) != 0) {

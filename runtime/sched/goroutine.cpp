@@ -75,7 +75,11 @@ void start_goroutine(goroutine* handle, wait_group* group) noexcept {
   handle->id = new_identifier(owner);
   handle->group = group;
   handle->inherited_control = floating_point_control::current();
-  make_runnable(*handle, goroutine_state::created);
+  if (owner != nullptr && owner->queue.size() >= run_queue::capacity / 2) [[unlikely]] {
+    start_beside_backlog(*handle);
+  } else {
+    make_runnable(*handle, goroutine_state::created);
+  }
 }
 
 std::span<const std::byte> closure_bytes(const goroutine& owner) {
@@ -87,7 +91,7 @@ std::span<const std::byte> closure_bytes(const goroutine& owner) {
 
 void run_to_end(goroutine& self) {
   self.inherited_control.install();
-  self.scope = nullptr;
+  *this_thread().own_machine->error_number = 0;
   // The closure's type may be in a library that is unloaded as soon as the closure has run.
   const std::size_t block_size = self.closure_block != nullptr ? closure_block_size(*self.type) : 0;
   self.type->run(closure_of(self, *self.type));

@@ -16,12 +16,6 @@ struct local_storage;
 
 enum class goroutine_state : std::uint8_t { created, runnable, running, waiting, finished };
 
-/// The layout that the Itanium C++ ABI gives __cxa_eh_globals.
-struct exception_globals {
-  void* caught = nullptr;
-  unsigned uncaught = 0;
-};
-
 /// A goroutine has no stack until it first runs, so most short ones reuse the stack of the last.
 struct alignas(block_alignment) goroutine {
   /// In the global queue, or in a list of goroutines on their way there.
@@ -34,21 +28,18 @@ struct alignas(block_alignment) goroutine {
 
   /// What it took from its last thread.
   travelling_state travelling;
-  int error_number = 0;
 
   std::atomic<goroutine_state> state{goroutine_state::created};
   /// It has been given a stack.
   bool has_begun = false;
   /// It may run while the process exits, because the exiting thread may be waiting for it.
   bool needed_for_exit = false;
+  /// It has let a goroutine that it started go first, and that one did not soon stop.
+  bool keeps_ahead_of_children = false;
 
-  exception_globals exceptions;
-  union {
-    /// Until it begins.
-    floating_point_control inherited_control;
-    /// Its innermost cancel_scope, from then on.
-    cancellation* scope = nullptr;
-  };
+  // A switch touches nothing from here on.
+
+  alignas(block_alignment) floating_point_control inherited_control;
   std::uint64_t id = 0;
   /// Null once the closure is gone.
   const closure_type* type = nullptr;
@@ -63,6 +54,15 @@ struct alignas(block_alignment) goroutine {
   [[nodiscard]] bool is_on_thread() const {
     return has_begun && context.load(std::memory_order_acquire) == nullptr &&
            state.load(std::memory_order_relaxed) != goroutine_state::finished;
+  }
+
+  /// Asks the CPU for the frames that resuming it will touch first.
+  void prefetch_stack() const {
+    const auto* saved = static_cast<const std::byte*>(context.load(std::memory_order_relaxed));
+    if (saved == nullptr) return;
+    for (std::size_t line = 0; line < 5; ++line)
+      __builtin_prefetch(saved + line * block_alignment, 1);
+    __builtin_prefetch(travelling.stack);
   }
 
   /// Every change of state goes through here. Whoever makes it has sole charge of the goroutine.

@@ -3,7 +3,8 @@
 // Whoever queues a goroutine starts a spinning thread, unless one is spinning already. A spinning
 // thread that finds work starts the next. One that gives up stops counting itself, and then looks
 // at every queue once more. Each side writes, passes a full barrier and reads what the other wrote,
-// so at least one of them notices.
+// so at least one of them notices. A solo P leaves its barrier out. What it queues in the few
+// nanoseconds in which a thread gives up then waits for its own next turn, or the monitor's look.
 //
 // Idle threads form a stack. The few at the bottom sleep for good; the others retire when nobody
 // has needed them for a second. One of them also sleeps only until the soonest timer, and one
@@ -293,7 +294,7 @@ void create_wanted_threads() {
     processor* wanting = pool.wanting_thread.pop_front();
     pool.lock.unlock();
     if (wanting == nullptr) return;
-    if (create_machine(*wanting, wanting->wants_spinning_thread)) continue;
+    if (create_machine(wanting, wanting->wants_spinning_thread)) continue;
 
     pool.lock.lock();
     const int threads = --pool.threads;
@@ -303,6 +304,16 @@ void create_wanted_threads() {
     settings.thread_limit = threads;
     go_without_thread(*wanting, wanting->wants_spinning_thread);
   }
+}
+
+void create_spare_thread() {
+  pool.lock.lock();
+  const bool wanted = pool.idle_machines == 0 && pool.threads < settings.thread_limit;
+  if (wanted) ++pool.threads;
+  pool.lock.unlock();
+  if (!wanted || create_machine(nullptr, false)) return;
+  const scoped_lock guard(pool.lock);
+  --pool.threads;
 }
 
 nanoseconds relieve_thread_limit(nanoseconds now) {

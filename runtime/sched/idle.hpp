@@ -60,6 +60,8 @@ nanoseconds timer_watch_deadline();
 
 /// Starts the threads that have been asked for.
 void create_wanted_threads();
+/// Starts an idle thread if there is none, so that the next hand-off need not wait for one.
+void create_spare_thread();
 /// Raises the thread limit if it has stopped all progress. Says when to call again.
 nanoseconds relieve_thread_limit(nanoseconds now);
 void flush_idle_caches();

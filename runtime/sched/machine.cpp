@@ -8,6 +8,7 @@
 #include "net/poller.hpp"
 #include "os/intrusive_list.hpp"
 #include "os/signal_mask.hpp"
+#include "preempt/alarm.hpp"
 #include "preempt/requests.hpp"
 #include "process/locals.hpp"
 #include "sched/monitor.hpp"
@@ -57,6 +58,7 @@ void enter_machine(machine& self) {
 
 void leave_machine(machine& self) {
   refuse_requests(self);
+  discard_alarm(self);
   thread_state& thread = this_thread();
   destroy_segments(std::exchange(thread.checkpoint_segment, nullptr));
   // The destructors of per-thread variables are yet to run, as on any plain thread.
@@ -72,8 +74,8 @@ void leave_machine(machine& self) {
 void* run_machine(void* argument) {
   machine& self = *static_cast<machine*>(argument);
   enter_machine(self);
-  attach(*self.offered);
-  run_scheduler(self);
+  if (self.offered != nullptr) attach(*self.offered);
+  if (self.offered != nullptr || sleep_until_needed(self)) run_scheduler(self);
   leave_machine(self);
   return nullptr;
 }
@@ -104,9 +106,9 @@ void release_pins(thread_state& thread) {
   if (std::exchange(thread.own_machine->mask_differs, false)) set_signal_mask(initial_signal_mask);
 }
 
-bool create_machine(processor& first, bool spinning) {
+bool create_machine(processor* first, bool spinning) {
   machine& created = blank_machine();
-  created.offered = &first;
+  created.offered = first;
   created.spinning = spinning;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

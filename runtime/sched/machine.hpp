@@ -8,6 +8,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdint>
+#include <optional>
 
 #include "os/lock.hpp"
 #include "sched/goroutine.hpp"
@@ -15,6 +16,12 @@
 #include "world/position.hpp"
 
 namespace weft::detail {
+
+/// The layout that the Itanium C++ ABI gives __cxa_eh_globals.
+struct exception_globals {
+  void* caught = nullptr;
+  unsigned uncaught = 0;
+};
 
 /// Machines are reused and never freed, so a stale pointer to one is safe to look through.
 struct alignas(block_alignment) machine {
@@ -36,6 +43,8 @@ struct alignas(block_alignment) machine {
   bool used_thread_copies = false;
   /// The goroutine has changed the signal mask, which counts as a pin.
   bool mask_differs = false;
+  /// The kernel's timer for preempt/alarm.hpp, once it has needed one.
+  std::optional<int> alarm;
   /// What the program thinks its signal stack is.
   stack_t programs_signal_stack{nullptr, SS_DISABLE, 0};
 
@@ -56,8 +65,11 @@ struct alignas(block_alignment) machine {
   thread_state* thread = nullptr;
   std::uintptr_t* guard = nullptr;
   int thread_id = 0;
-  /// See preempt/requests.cpp. The monitor sets both, and the thread clears the second.
+  /// See preempt/requests.cpp.
   std::atomic<bool> monitor_deciding{false};
+  /// The monitor sets both as it sends a signal. A checkpoint clears them, and any SIGURG clears
+  /// the second, since the kernel may have merged the monitor's into that one.
+  std::atomic<bool> signal_sent{false};
   std::atomic<bool> signal_in_flight{false};
   bool listed_as_stray = false;
   machine* next_stray = nullptr;
@@ -86,9 +98,9 @@ std::uint64_t machine_signal_mask();
 /// Frees the calling thread from a goroutine that has ended while it was pinned.
 void release_pins(thread_state& thread);
 
-/// Starts a thread with this P; false if the system refuses. Only the monitor calls this and the
-/// next: it is a plain thread, on which libc may do what it likes.
-bool create_machine(processor& first, bool spinning);
+/// Starts a thread with this P, or with none; false if the system refuses. Only the monitor calls
+/// this and the next: it is a plain thread, on which libc may do what it likes.
+bool create_machine(processor* first, bool spinning);
 
 /// Joins the threads that have retired. `before` is called between noting which those are and
 /// freeing their thread states. True if one has yet to end.

@@ -6,11 +6,13 @@
 
 #include "sched/monitor.hpp"
 
+#include <linux/sched.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "diag/schedule_trace.hpp"
 #include "net/poller.hpp"
@@ -28,7 +30,8 @@ constexpr nanoseconds shortest_period = 20 * microsecond;
 constexpr nanoseconds longest_period = millisecond;
 /// Waking the monitor costs a system call, so it does not stop at the first idle moment.
 constexpr nanoseconds linger = 20 * millisecond;
-/// How long a foreign call keeps a P that nothing else wants.
+/// How long a foreign call keeps a P once the monitor has seen it, if that is wanted and if not.
+constexpr nanoseconds wanted_handoff_delay = 10 * microsecond;
 constexpr nanoseconds unwanted_handoff_delay = 10 * millisecond;
 
 constexpr nanoseconds signal_scan_period = 10 * millisecond;
@@ -56,9 +59,11 @@ class watcher {
     }
     woken_unclaimed_ = global_queue::has_woken();
     for (processor* each : all_processors()) watch(*each);
+    offer_solo();
     // A queue's owner does not always wake a helper, and there may have been no thread before.
     if (idle.processors != 0 && any_runnable()) wake_processor();
     create_wanted_threads();
+    if (std::exchange(wants_spare_thread_, false)) create_spare_thread();
 
     if (has_strays()) last_busy_ = now_;
     if (now_ - last_busy_ < linger) plan(now_ + period_);
@@ -78,6 +83,9 @@ class watcher {
  private:
   static nanoseconds slice() { return settings.time_slice.load(std::memory_order_relaxed); }
 
+  /// Whether one goroutine after another is blocking in foreign code.
+  [[nodiscard]] bool in_spate() const { return now_ - last_handoff_ < 200 * microsecond; }
+
   void plan(nanoseconds time) { next_ = std::min(next_, time); }
 
   void watch(processor& watched) {
@@ -88,6 +96,20 @@ class watcher {
     last_busy_ = now_;
     if (machine* owner = watched.owner.load(std::memory_order_acquire)) {
       watch_owned(watched, *owner);
+    }
+  }
+
+  /// To one P at most, which has taken enough turns lately for a solo to be worth its barrier.
+  void offer_solo() {
+    if (now_ - last_solo_ < longest_period && !settings.stress) return;
+    const std::int64_t enough_turns = settings.stress ? 1 : 256;
+    int index = 0;
+    for (processor* each : all_processors()) {
+      const std::int64_t turns = each->turns.get();
+      const bool brisk =
+          turns - std::exchange(each->observed.turns_at_offer, turns) >= enough_turns;
+      if (brisk && last_solo_ != now_ && each->alone.offer(index, now_)) last_solo_ = now_;
+      ++index;
     }
   }
 
@@ -147,7 +169,9 @@ class watcher {
                          (watched.runs_preempted_hog() &&
                           (watched.has_local_work() || global_queue::has_other_than_hogs()));
     const bool nobody_else = idle.processors == 0 && idle.spinning == 0;
-    return std::max(protected_until, waiting && nobody_else ? now_ : timer);
+    const nanoseconds due = std::max(protected_until, waiting && nobody_else ? now_ : timer);
+    const nanoseconds alarm = watched.runs_preempted_hog() ? watched.alarm_due.load() : 0;
+    return due >= alarm ? std::max(due, alarm + alarm_grace) : due;
   }
 
   /// True if the P was handed off.
@@ -162,18 +186,22 @@ class watcher {
       // call.
       owner.thread->mode.compare_exchange_strong(mode, thread_mode::foreign_seen);
       // A goroutine that makes many short calls should not keep the monitor this busy.
-      if (wanted && now_ - watched.observed.foreign_seen >= period_) plan(now_ + shortest_period);
+      if (wanted && (in_spate() || now_ - watched.observed.foreign_seen >= period_)) {
+        plan(now_ + wanted_handoff_delay);
+      }
       watched.observed.foreign_seen = now_;
       return false;
     }
-    const nanoseconds delay = wanted ? shortest_period / 2 : unwanted_handoff_delay;
+    const nanoseconds delay = wanted ? wanted_handoff_delay : unwanted_handoff_delay;
     if (mode != thread_mode::stray && now_ - watched.observed.foreign_seen < delay) return false;
     if (!take_processor(owner, watched)) return false;
 
     ++shared.handoffs;
+    wants_spare_thread_ = in_spate() && watched.queue.size() > 1;
+    last_handoff_ = now_;
     hand_on(watched);
     // Where one call blocks, the next goroutine's is likely to.
-    period_ = shortest_period;
+    period_ = shortest_period / 4;
     return true;
   }
 
@@ -201,10 +229,13 @@ class watcher {
 
   /// A woken goroutine is in the global queue, and no P has been interrupted for it in this look.
   bool woken_unclaimed_ = false;
+  bool wants_spare_thread_ = false;
+  nanoseconds last_handoff_ = 0;
   nanoseconds now_ = 0;
   nanoseconds next_ = forever;
   nanoseconds period_ = shortest_period;
   nanoseconds last_busy_ = steady_now();
+  nanoseconds last_solo_ = 0;
   nanoseconds last_flush_ = last_busy_;
   nanoseconds last_signal_scan_ = last_busy_;
 };
@@ -229,10 +260,32 @@ void sleep_until(nanoseconds deadline, std::uint32_t calls) {
   }
 }
 
+/// Since Linux 6.12 a thread that asks for a short time slice preempts others as it wakes, where it
+/// would otherwise wait for the end of theirs, milliseconds later. Older kernels ignore the
+/// request.
+void ask_for_prompt_wakeups() {
+  // The kernel's struct sched_attr, whose header clashes with libc's.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t niceness;
+    std::uint32_t priority;
+    std::uint64_t slice, deadline, period;
+  } attributes{};
+  system_call(SYS_sched_getattr, 0, &attributes, sizeof attributes);
+  // The threads that the monitor starts must not inherit the slice, but the flag that sees to that
+  // would also take away a policy or a priority that the user has given the process.
+  if (attributes.policy != SCHED_OTHER || attributes.niceness < 0) return;
+  attributes.flags |= SCHED_FLAG_RESET_ON_FORK;
+  attributes.slice = 100 * microsecond;
+  system_call(SYS_sched_setattr, 0, &attributes);
+}
+
 void* run(void* /*unused*/) {
   pthread_setname_np(pthread_self(), "weft-monitor");
   // The default of 50 us is longer than most of the waits here. Machines inherit it.
   prctl(PR_SET_TIMERSLACK, microsecond);
+  ask_for_prompt_wakeups();
   for (watcher eyes;;) {
     const std::uint32_t calls = shared.calls;
     shared.next_look = forever;

@@ -8,8 +8,10 @@
 #include <cstdint>
 #include <span>
 
+#include "os/backoff.hpp"
 #include "sched/global_queue.hpp"
 #include "sched/run_queue.hpp"
+#include "sched/solo.hpp"
 #include "stack/blocks.hpp"
 #include "time/timers.hpp"
 
@@ -21,6 +23,8 @@ struct observation {
   nanoseconds slice_seen = 0;
   std::int64_t turn = -1;
   nanoseconds turn_seen = 0;
+  /// How many turns it had taken at the last offer of a solo.
+  std::int64_t turns_at_offer = 0;
   nanoseconds foreign_seen = 0;
   /// How often it has asked for this slice to end.
   int requests = 0;
@@ -37,6 +41,8 @@ struct alignas(block_alignment) processor {
   std::atomic<std::int64_t> hog_turn{-1};
   std::atomic<nanoseconds> hog_protected_until{0};
   std::atomic<std::int64_t> preempted_turn{-1};
+  /// When that turn's alarm goes off, if it has one.
+  std::atomic<nanoseconds> alarm_due{0};
   /// When a hog last gave way here.
   nanoseconds hog_left = 0;
   /// Turns until the next look at the timers and the global queue.
@@ -50,6 +56,12 @@ struct alignas(block_alignment) processor {
   std::uint64_t next_identifier = 0;
   std::uint64_t last_identifier = 0;
   run_queue queue;
+  solo alone;
+
+  /// How long a thief spins here before it sleeps, and when it last stole.
+  nanoseconds spin_time = 0;
+  nanoseconds stolen_at = 0;
+  backoff between_steals;
 
   counter goroutines_started;
   counter goroutines_finished;
@@ -103,14 +115,21 @@ struct alignas(block_alignment) processor {
     while (goroutine* each = added.pop_front()) push(*each);
   }
 
-  void push_next(goroutine& added) {
-    // Also the full barrier that waking another P needs; see sched/idle.cpp.
-    if (goroutine* displaced = run_next.exchange(&added)) push(*displaced);
+  /// Also the full barrier that waking another P needs, unless the P is solo; see sched/idle.cpp.
+  [[gnu::always_inline]] void push_next(goroutine& added) {
+    if (goroutine* displaced = exchange_run_next(&added)) push(*displaced);
   }
 
-  goroutine* take_run_next() {
-    if (run_next.load(std::memory_order_relaxed) == nullptr) return nullptr;
-    return run_next.exchange(nullptr, std::memory_order_acquire);
+  [[gnu::always_inline]] goroutine* take_run_next() {
+    return run_next.load(std::memory_order_relaxed) != nullptr ? exchange_run_next(nullptr)
+                                                               : nullptr;
+  }
+
+  [[gnu::always_inline]] goroutine* pop() {
+    goroutine* taken = nullptr;
+    return alone.try_alone([&](solo::token) { return taken = queue.pop_alone(), true; })
+               ? taken
+               : queue.pop();
   }
 
   /// Moves the goroutine in `run_next`, if any, to the back of the queue.
@@ -122,6 +141,16 @@ struct alignas(block_alignment) processor {
   void drain();
 
  private:
+  [[gnu::always_inline]] goroutine* exchange_run_next(goroutine* added) {
+    goroutine* before = nullptr;
+    const auto plainly = [&](solo::token) {
+      before = run_next.load(std::memory_order_relaxed);
+      run_next.store(added, std::memory_order_release);
+      return true;
+    };
+    return alone.try_alone(plainly) ? before : run_next.exchange(added);
+  }
+
   void overflow(goroutine& added);
 };
 

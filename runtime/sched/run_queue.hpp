@@ -40,6 +40,14 @@ class run_queue {
     return nullptr;
   }
 
+  /// The same, while no other thread can be taking.
+  goroutine* pop_alone() {
+    const std::uint32_t head = head_.load(std::memory_order_relaxed);
+    if (head == tail_.load(std::memory_order_relaxed)) return nullptr;
+    head_.store(head + 1, std::memory_order_relaxed);
+    return slot(head).load(std::memory_order_relaxed);
+  }
+
   using batch = std::array<goroutine*, capacity / 2>;
 
   /// Any thread. Takes the older half, rounded up, and says how many that was.

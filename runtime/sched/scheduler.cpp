@@ -32,22 +32,18 @@ namespace {
 
 namespace context = boost::context::detail;
 
+/// Boost's jump_fcontext, entered so that the CPU still predicts the returns that follow.
+extern "C" context::transfer_t weft_jump_to_context(void* target, void* data);
+
+/// A backlog that no longer fits in the CPU's caches.
+constexpr std::size_t large_backlog = 4096;
+
 constinit std::atomic<int> held_threads{0};
 
 // From `enter` until the switch, the guard is another stack's, so nothing with a stack check may
 // be called. Hence the forced inlining.
 
-[[gnu::always_inline]] inline void leave(thread_state& thread, goroutine& self) {
-  const machine& own = *thread.own_machine;
-  self.travelling = thread.travelling;
-  self.error_number = *own.error_number;
-  self.exceptions = *own.exceptions;
-}
-
 [[gnu::always_inline]] inline void enter(thread_state& thread, goroutine& next) {
-  const machine& own = *thread.own_machine;
-  *own.error_number = next.error_number;
-  *own.exceptions = next.exceptions;
   thread.running = &next;
   thread.travelling = next.travelling;
   thread.tied = false;
@@ -105,12 +101,13 @@ void give_stack(goroutine& next, segment& stack) {
   return target;
 }
 
-/// Returns when `self` is resumed, on any thread.
-[[gnu::always_inline]] inline void switch_away(thread_state& thread, goroutine& self,
-                                               goroutine* next) {
+/// Returns when `self` is resumed, on any thread. Its errno and its scope wait in registers.
+[[gnu::always_inline]] inline void switch_lightly(thread_state& thread, goroutine& self,
+                                                  goroutine* next) {
+  const int error_number = *thread.own_machine->error_number;
+  cancellation* const scope = std::exchange(thread.scope, nullptr);
   void* target = next != nullptr ? claim(thread, *next) : nullptr;
-  const auto flags = stray_exception_flags::take();
-  leave(thread, self);
+  self.travelling = thread.travelling;
   if (target != nullptr) {
     enter(thread, *next);
   } else {
@@ -118,8 +115,36 @@ void give_stack(goroutine& next, segment& stack) {
     target = thread.own_machine->scheduler_context;
     enter_scheduler(thread);
   }
-  finish_switch(context::jump_fcontext(target, &self));
+  finish_switch(weft_jump_to_context(target, &self));
+  thread_state& now = this_thread();
+  *now.own_machine->error_number = error_number;
+  now.scope = scope;
+}
+
+/// Looking at the flags themselves would take a third of a switch.
+bool may_have_stray_flags(const thread_state& thread) {
+  return thread.tied || thread.travelling.raises_stray_flags;
+}
+
+/// The same for one that has more to take along. Every goroutine leaves these clear for the next.
+[[gnu::noinline]] void switch_with_luggage(thread_state& thread, goroutine& self, goroutine* next) {
+  const exception_globals exceptions = std::exchange(*thread.own_machine->exceptions, {});
+  const auto flags = stray_exception_flags::take();
+  if (flags.any()) thread.travelling.raises_stray_flags = true;
+  switch_lightly(thread, self, next);
   flags.restore();
+  *this_thread().own_machine->exceptions = exceptions;
+}
+
+[[gnu::always_inline]] inline void switch_away(thread_state& thread, goroutine& self,
+                                               goroutine* next) {
+  const exception_globals& exceptions = *thread.own_machine->exceptions;
+  if (exceptions.caught != nullptr || exceptions.uncaught != 0 || may_have_stray_flags(thread))
+      [[unlikely]] {
+    switch_with_luggage(thread, self, next);
+  } else {
+    switch_lightly(thread, self, next);
+  }
 }
 
 void wait_with_thread(goroutine& self) {
@@ -222,7 +247,7 @@ bool resume(thread_state& thread, machine& self, goroutine& next) {
   thread.system_top = system_top_below(stack_pointer() - context_switch_bytes);
   thread.outermost_system_top = thread.system_top;
   enter(thread, next);
-  finish_switch(context::jump_fcontext(target, nullptr));
+  finish_switch(weft_jump_to_context(target, nullptr));
   thread.claimed.store(nullptr, std::memory_order_release);
   return true;
 }
@@ -232,8 +257,8 @@ bool resume(thread_state& thread, machine& self, goroutine& next) {
                                                    goroutine& next, bool roomy) {
   if (next.has_begun || next.type->roomy != roomy || !announce_switch(thread, next)) return false;
   next.change_state(goroutine_state::runnable, goroutine_state::running);
+  if (may_have_stray_flags(thread)) stray_exception_flags::take();
   give_stack(next, *thread.travelling.stack);
-  stray_exception_flags::take();
   enter(thread, next);
   free_block(&finished, goroutine_class);
   return true;
@@ -267,6 +292,36 @@ void make_runnable_slowly(goroutine& woken) {
   }
 }
 
+// Queueing goroutines faster than they run only fills memory with them. So the child goes first,
+// and its parent next, which also makes a tree of goroutines unfold depth first.
+void start_beside_backlog(goroutine& child) {
+  thread_state& thread = this_thread();
+  processor& own = *thread.own_processor;
+  goroutine* parent = thread.running;
+  const bool may_switch = parent != nullptr && thread.is_on_segment(stack_pointer()) &&
+                          thread.may_be_interrupted() && !parent->keeps_ahead_of_children &&
+                          !is_exiting();
+  if (!may_switch || thread.tied || thread.is_pinned()) {
+    make_runnable(child, goroutine_state::created);
+    // Stepping aside with its thread is slow, so such a parent does that only now and then.
+    if (may_switch && own.queue.size() == run_queue::capacity &&
+        global_queue::size() >= large_backlog) {
+      thread.preemption_requested.store(true, std::memory_order_relaxed);
+      weft_checkpoint();
+    }
+    return;
+  }
+
+  const nanoseconds last_hog = own.hog_left;
+  child.change_state(goroutine_state::created, goroutine_state::runnable);
+  become_runnable(thread, *parent, false);
+  own.push_next(*parent);
+  own.turns.add(1);
+  wake_processor();
+  switch_away(thread, *parent, &child);
+  parent->keeps_ahead_of_children = this_thread().own_processor != &own || own.hog_left != last_hog;
+}
+
 void call_monitor_to_hog(const processor& own) {
   if (idle.processors != 0 || idle.spinning != 0) return;
   monitor::look_by(own.hog_protected_until.load(std::memory_order_relaxed));
@@ -283,7 +338,7 @@ void suspend(goroutine& self) {
   give_way(thread, self, next_goroutine(thread, *thread.own_processor));
 }
 
-void yield_goroutine() {
+[[gnu::always_inline]] inline void yield_goroutine_inline() {
   thread_state& thread = this_thread();
   processor& own = *thread.own_processor;
   goroutine& self = *thread.running;
@@ -296,6 +351,8 @@ void yield_goroutine() {
   own.push(self);
   give_way(thread, self, next);
 }
+
+void yield_goroutine() { yield_goroutine_inline(); }
 
 void preempt_goroutine(bool keep_thread) {
   thread_state& thread = this_thread();
@@ -342,7 +399,7 @@ int count_held_threads() { return held_threads; }
 
 void weft::yield() noexcept {
   if (detail::this_thread().own_processor != nullptr) {
-    detail::yield_goroutine();
+    detail::yield_goroutine_inline();
   } else {
     detail::refuse_after_fork();
     detail::yield_thread();

@@ -15,7 +15,8 @@ void make_runnable_slowly(goroutine& woken);
 void call_monitor_to_hog(const processor& own);
 
 /// Any thread may call this, once for each time that the goroutine was created or began waiting.
-inline void make_runnable(goroutine& woken, goroutine_state from = goroutine_state::waiting) {
+[[gnu::always_inline]] inline void make_runnable(goroutine& woken,
+                                                 goroutine_state from = goroutine_state::waiting) {
   woken.change_state(from, goroutine_state::runnable);
   processor* own = this_thread().own_processor;
   if (own == nullptr || is_exiting()) [[unlikely]] {
@@ -28,6 +29,10 @@ inline void make_runnable(goroutine& woken, goroutine_state from = goroutine_sta
     call_monitor_to_hog(*own);
   }
 }
+
+/// Starts a goroutine from a P that has many waiting already. The caller may step aside, as if it
+/// had been preempted.
+void start_beside_backlog(goroutine& child);
 
 /// Marks the running goroutine as waiting. Tell a waker about it, and then call `suspend`; the
 /// waker need not wait for that. None of the program's code may run in between.

@@ -4,6 +4,7 @@
 
 #include "net/poller.hpp"
 #include "os/clock.hpp"
+#include "preempt/alarm.hpp"
 #include "process/settings.hpp"
 #include "sched/idle.hpp"
 #include "sched/monitor.hpp"
@@ -15,7 +16,9 @@ namespace {
 constexpr int turns_between_polls = 61;
 
 /// About what it costs to put a thread to sleep and wake it again.
-constexpr nanoseconds spin_time = 40 * microsecond;
+constexpr nanoseconds longest_spin = 40 * microsecond;
+/// Moving a goroutine to another core costs both cores more than this much work saves.
+constexpr nanoseconds least_worthwhile_work = 2 * microsecond;
 /// Each look at a victim takes its cache lines away from it.
 constexpr nanoseconds time_between_rounds = 3 * microsecond;
 
@@ -52,8 +55,9 @@ struct lingering_goroutine {
 };
 
 goroutine* steal_queued(processor& own, processor& victim) {
+  if (victim.queue.size() == 0) return nullptr;
   run_queue::batch taken;
-  const std::uint32_t count = victim.queue.take_half(taken);
+  const std::uint32_t count = (solo::visit(victim.alone), victim.queue.take_half(taken));
   if (count == 0) return nullptr;
   for (std::uint32_t index = 1; index < count; ++index) own.push(*taken[index]);
   return taken[0];
@@ -61,7 +65,8 @@ goroutine* steal_queued(processor& own, processor& victim) {
 
 goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& lingering) {
   if (lingering.victim != nullptr && lingering.victim->turns.get() == lingering.turn) {
-    if (goroutine* taken = lingering.victim->take_run_next()) return taken;
+    const solo::visit visit(lingering.victim->alone);
+    if (goroutine* taken = lingering.victim->run_next.exchange(nullptr)) return taken;
   }
   lingering = {};
   const auto victims = all_processors();
@@ -74,6 +79,29 @@ goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& ling
     if (victim.has_local_work()) lingering = {&victim, victim.turns.get()};
     queue_all(own, victim.timers.take_due(now), false);
     if (own.has_local_work()) break;
+  }
+  return nullptr;
+}
+
+/// Looks for work of the P's own until `end`, and for others' too from `first_theft`.
+goroutine* search(thread_state& thread, processor& own, nanoseconds first_theft, nanoseconds end) {
+  lingering_goroutine lingering;
+  for (nanoseconds now = steady_now(); now < end && !own.retired;) {
+    if (goroutine* stolen = now >= first_theft ? steal_once(own, now, lingering) : nullptr) {
+      own.steals.add(1);
+      own.stolen_at = steady_now();
+      begin_slice(thread, own);
+      return stolen;
+    }
+    if (poller::is_active()) queue_all(own, poller::take_ready(), false);
+    const nanoseconds next_round = now + time_between_rounds;
+    do {
+      if (own.has_local_work() || global_queue::size() != 0 || own.timers.earliest() <= now) {
+        if (goroutine* found = next_goroutine(thread, own)) return found;
+      }
+      relax_cpu();
+      now = steady_now();
+    } while (now < next_round);
   }
   return nullptr;
 }
@@ -120,7 +148,10 @@ void begin_hog_turn(processor& own) {
   own.hog_protected_until.store(until, std::memory_order_relaxed);
   own.preempted_turn.store(own.turns.get(), std::memory_order_relaxed);
   own.hog_turn.store(own.turns.get(), std::memory_order_release);
-  monitor::look_by(contested || poller::is_unattended() ? until : std::max(until, own.timers.earliest()));
+  const nanoseconds due = contested ? until : std::max(until, own.timers.earliest());
+  const bool alarmed = due < now + slice && idle.processors == 0 && set_alarm(this_thread(), due);
+  own.alarm_due.store(alarmed ? due : 0, std::memory_order_relaxed);
+  monitor::look_by(poller::is_unattended() ? until : alarmed ? due + alarm_grace : due);
 }
 
 goroutine* refill(processor& own) {
@@ -136,25 +167,18 @@ goroutine* refill(processor& own) {
 }
 
 goroutine* steal(thread_state& thread, processor& own) {
-  lingering_goroutine lingering;
-  nanoseconds now = steady_now();
-  for (const nanoseconds end = now + spin_time; now < end && !own.retired;) {
-    if (goroutine* stolen = steal_once(own, now, lingering)) {
-      own.steals.add(1);
-      begin_slice(thread, own);
-      return stolen;
-    }
-    if (poller::is_active()) queue_all(own, poller::take_ready(), false);
-    const nanoseconds next_round = now + time_between_rounds;
-    do {
-      if (own.has_local_work() || global_queue::size() != 0 || own.timers.earliest() <= now) {
-        if (goroutine* found = next_goroutine(thread, own)) return found;
-      }
-      relax_cpu();
-      now = steady_now();
-    } while (now < next_round);
-  }
-  return nullptr;
+  const nanoseconds now = steady_now();
+  // Goroutines that do little but wake each other run fastest on one P. So when what it stole last
+  // was over at once, a thief leaves the others alone for a while, and longer each time.
+  const nanoseconds first_theft =
+      now - own.stolen_at < least_worthwhile_work
+          ? own.between_steals.next(now, least_worthwhile_work, longest_spin)
+          : now;
+  // A spin that finds nothing halves the next, so that a P which is seldom needed costs little.
+  const nanoseconds end = first_theft + std::max(own.spin_time, 2 * time_between_rounds);
+  goroutine* found = search(thread, own, first_theft, end);
+  own.spin_time = found != nullptr ? longest_spin : own.spin_time / 2;
+  return found;
 }
 
 }  // namespace weft::detail

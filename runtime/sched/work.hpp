@@ -11,6 +11,8 @@
 namespace weft::detail {
 
 inline constexpr nanoseconds wakeup_slice = 100 * microsecond;
+/// How long the monitor leaves a hog to its alarm.
+inline constexpr nanoseconds alarm_grace = 50 * microsecond;
 
 /// Call when the running goroutine goes on after being preempted.
 void begin_hog_turn(processor& own);
@@ -28,14 +30,14 @@ bool poll(thread_state& thread, processor& own);
 goroutine* refill(processor& own);
 
 /// The P's next goroutine, without stealing. Null if there is none, or if the P has been retired.
-inline goroutine* next_goroutine(thread_state& thread, processor& own) {
+[[gnu::always_inline]] inline goroutine* next_goroutine(thread_state& thread, processor& own) {
   own.turns.add(1);
   if (--own.turns_until_poll == 0 || own.interrupted.load(std::memory_order_relaxed)) [[unlikely]] {
     if (!poll(thread, own)) return nullptr;
   }
   if (goroutine* inheritor = own.take_run_next()) return inheritor;
   begin_slice(thread, own);
-  goroutine* queued = own.queue.pop();
+  goroutine* queued = own.pop();
   return queued != nullptr ? queued : refill(own);
 }
 

@@ -104,6 +104,8 @@ struct alignas(block_alignment) class_pool {
   /// Due to be given to the kernel, and given.
   intrusive_list<span> expired WEFT_GUARDED_BY(lock);
   intrusive_list<span> released WEFT_GUARDED_BY(lock);
+  /// The blocks that are in use or in a cache. Written under the lock.
+  counter lent;
   /// Every span, through `older`. Written under the lock.
   std::atomic<span*> newest{nullptr};
 };
@@ -140,6 +142,7 @@ span& span_with_room(class_pool& spans, size_class kind) WEFT_REQUIRES(spans.loc
 void take_from_pool(size_class kind, std::span<void*> blocks) {
   class_pool& spans = pool.classes[kind];
   const scoped_lock guard(spans.lock);
+  spans.lent.add(std::ssize(blocks));
   // A cache hands out its last block first, and rising addresses suit the prefetcher.
   for (std::size_t index = blocks.size(); index-- > 0;) {
     span& home = span_with_room(spans, kind);
@@ -159,6 +162,7 @@ void give_to_pool(size_class kind, std::span<void* const> blocks) {
   if (!pool.accepts_blocks) return;
   class_pool& spans = pool.classes[kind];
   const scoped_lock guard(spans.lock);
+  spans.lent.add(-std::ssize(blocks));
   for (void* block : blocks) {
     span& home = span_of(reinterpret_cast<std::uintptr_t>(block));
     if (is_full(home, kind)) spans.partly_used.push_front(home);
@@ -228,6 +232,8 @@ void* make_room_and_free(void* block, size_class kind) {
   shelf.count = kept + 1;
   return nullptr;
 }
+
+std::int64_t count_lent_blocks(size_class kind) { return pool.classes[kind].lent.get(); }
 
 void* try_allocate(std::size_t size) {
   return size <= largest_block ? allocate_block(class_for(size)) : map_memory(size);

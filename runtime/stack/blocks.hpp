@@ -103,6 +103,9 @@ void* make_room_and_free(void* block, size_class kind);
   shelf.blocks[shelf.count++] = block;
 }
 
+/// How many blocks of a class are in use or in a P's cache.
+std::int64_t count_lent_blocks(size_class kind);
+
 /// For any size. Null if a size beyond `largest_block` cannot be had.
 void* try_allocate(std::size_t size);
 void* allocate(std::size_t size);

@@ -20,10 +20,14 @@
 #include <utility>
 
 #include "diag/fatal.hpp"
+#include "process/settings.hpp"
+#include "stack/blocks.hpp"
 #include "stack/segment.hpp"
 
 namespace weft::detail {
 namespace {
+
+constexpr std::size_t ample_segment_size = 2 * WEFT_ABI_HARMLESS_ROOM;
 
 /// Callbacks nest, and each takes a segment, so these do not double.
 constexpr std::size_t callback_segment_size = 8192;
@@ -42,9 +46,21 @@ std::size_t room_for(const growth_frame& frame) {
   return frame.frame_size + 2 * frame.argument_bytes;
 }
 
+/// Code runs fastest on an ample segment: it has no edges, and calls harmless routines in place.
+/// But a goroutine that parks there keeps a page or more, so only a few are about at a time.
+bool can_afford_ample_segment() {
+  constexpr size_class kind = class_for(ample_segment_size);
+  const thread_state& thread = this_thread();
+  if (thread.cache != nullptr && thread.cache->shelves[kind].count != 0) return true;
+  const int cached = block_cache::capacities[kind] * settings.processors;
+  return count_lent_blocks(kind) < cached + (thread.travelling.has_been_preempted ? 256 : 16);
+}
+
 segment& grow(segment& current, std::size_t room) {
   // The first size is a little over a power of two; the rest should be exact.
-  return provide_spare(current, room, 2 * current.size() - 128);
+  const std::size_t doubled = 2 * current.size() - 128;
+  const bool leaps = doubled < ample_segment_size && can_afford_ample_segment();
+  return provide_spare(current, room, leaps ? ample_segment_size : doubled);
 }
 
 [[noreturn]] void refuse_unknown_stack() {

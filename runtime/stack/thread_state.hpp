@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "arch/arch.hpp"
+#include "os/backoff.hpp"
 #include "weft/abi/layout.h"
 
 namespace weft::detail {
@@ -50,9 +51,12 @@ struct travelling_state {
   std::uint64_t local_count = 0;
   /// Open nosplit, nopreempt and no_preempt scopes: neither preemption nor hand-off.
   std::uint32_t holds = 0;
+  /// It has run managed code that may raise a flag which a context switch leaves behind.
+  bool raises_stray_flags = false;
+  bool has_been_preempted = false;
   /// The runtime is running the program's code under a lock: no preemption, but if that code
   /// blocks, the P is handed off.
-  std::uint32_t deferrals = 0;
+  std::uint16_t deferrals = 0;
   /// The segment in use.
   segment* stack = nullptr;
 };
@@ -80,6 +84,8 @@ struct thread_state {
   segment* checkpoint_segment = nullptr;
   /// Only a stopper writes this.
   std::atomic<freeze> frozen{freeze::no};
+  /// See preempt/alarm.hpp. It stays set after the alarm has gone off.
+  std::atomic<bool> alarm_set{false};
   /// The goroutine is inside stop_the_world, and has put its P aside.
   bool stops_world = false;
   /// `system_top` outside callbacks.
@@ -98,9 +104,10 @@ struct thread_state {
     return travelling.holds == 0 && travelling.deferrals == 0;
   }
 
-  /// A plain thread's innermost cancel_scope.
+  /// The innermost cancel_scope of the goroutine, or of the plain thread.
   cancellation* scope = nullptr;
   std::uint64_t random_state = 0;
+  backoff collisions;
 
   /// Whether the goroutine stays on this thread even when it blocks.
   [[nodiscard]] bool is_pinned() const { return pins != 0 || system_top != outermost_system_top; }
@@ -115,6 +122,7 @@ struct thread_state {
 static_assert(offsetof(thread_state, travelling.locals) == WEFT_ABI_THREAD_LOCALS);
 static_assert(offsetof(thread_state, travelling.local_count) == WEFT_ABI_THREAD_LOCAL_COUNT);
 static_assert(offsetof(thread_state, travelling.holds) == WEFT_ABI_THREAD_HOLDS);
+static_assert(offsetof(thread_state, travelling.raises_stray_flags) == WEFT_ABI_THREAD_STRAY_FLAGS);
 static_assert(offsetof(thread_state, tied) == WEFT_ABI_THREAD_TIED);
 static_assert(offsetof(thread_state, attention) == WEFT_ABI_THREAD_ATTENTION);
 static_assert(offsetof(thread_state, preemption_requested) == WEFT_ABI_THREAD_PREEMPTION_REQUESTED);

@@ -38,6 +38,10 @@ struct channel : channel_core {
 
   [[gnu::noinline]] void move_object(void* destination, void* source, bool destroy_source) const {
     const deferred_preemption deferred;
+    if (const conversion* pending = conversion::from_element(source)) {
+      pending->construct(destination, pending->source);
+      return;
+    }
     type.move_construct(destination, source);
     if (destroy_source) type.destroy(source);
   }

@@ -47,7 +47,7 @@ void admit_waiters(detail::wait_queue& queue, std::ptrdiff_t& holders) {
 
 bool mutex::wait_to_lock(std::int64_t deadline) noexcept {
   for (int round = is_worth_spinning() ? 4 : 0; round > 0; --round) {
-    for (int pause = 0; pause < 16; ++pause) detail::relax_cpu();
+    detail::this_thread().collisions.wait_for_lock();
     if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return true;
   }
 

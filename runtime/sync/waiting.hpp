@@ -3,22 +3,10 @@
 
 #include "sched/scheduler.hpp"
 #include "sync/blocked_call.hpp"
+#include "sync/short_lock.hpp"
 #include "weft/detail/waiting.hpp"
 
 namespace weft::detail {
-
-void wait_for_lock(short_lock& lock);
-
-/// The holder may be running the program's code, such as a move constructor, which may block. So a
-/// long wait for this lock goes through the gate, and the caller may have another P afterwards.
-inline void acquire(short_lock& lock) {
-  if (lock.taken.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-    wait_for_lock(lock);
-  }
-}
-
-/// The lock is not touched after this store, so whoever takes it next may destroy it.
-inline void release(short_lock& lock) { lock.taken.store(false, std::memory_order_release); }
 
 // The first waiter's `previous` and an empty list's `last` mean nothing, which saves touching a
 // second goroutine's stack to take one waiter.
@@ -65,7 +53,7 @@ inline void claim_all(waiter_list& list, waiter_list& claimed) {
 }
 
 /// Call after releasing the lock. The waiter may be gone as soon as this begins.
-inline void wake(const waiter& claimed) {
+[[gnu::always_inline]] inline void wake(const waiter& claimed) {
   if (claimed.call == nullptr) [[likely]] {
     make_runnable(*claimed.sleeper);
   } else {
@@ -89,10 +77,7 @@ struct wait_limits {
 };
 
 /// The calling goroutine's or thread's innermost cancel_scope.
-inline cancellation*& own_cancellation() {
-  thread_state& thread = this_thread();
-  return thread.running != nullptr ? thread.running->scope : thread.scope;
-}
+inline cancellation*& own_cancellation() { return this_thread().scope; }
 
 /// `done`, unless the scope has ended.
 wait_status status_of(const cancellation& scope);

@@ -5,6 +5,7 @@
 #include "time/timers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <span>
 #include <utility>
@@ -17,6 +18,10 @@ namespace {
 constexpr std::size_t least_capacity = 64;
 /// Half of a run queue, so that a batch seldom overflows one.
 constexpr std::size_t largest_batch = 128;
+/// Waking a thread costs as much as firing dozens of timers. So while a queue with more than this
+/// many has them in quick succession, it fires them in bursts.
+constexpr std::size_t crowd = 4096;
+constexpr nanoseconds time_between_bursts = 200 * microsecond;
 constexpr size_class cell_class = class_for(sizeof(blocked_call*));
 
 }  // namespace
@@ -53,16 +58,39 @@ void timer_queue::resize(std::size_t capacity) {
   capacity_ = capacity;
 }
 
+void timer_queue::rise(std::size_t hole, entry added) {
+  while (hole != 0 && added.deadline < entries_[(hole - 1) / 2].deadline) {
+    entries_[hole] = entries_[(hole - 1) / 2];
+    hole = (hole - 1) / 2;
+  }
+  entries_[hole] = added;
+}
+
 void timer_queue::push(entry added) {
   if (size_ == capacity_) resize(std::max(least_capacity, 2 * capacity_));
-  entries_[size_++] = added;
-  std::ranges::push_heap(entries_, entries_ + size_, std::greater{}, &entry::deadline);
-  earliest_.store(entries_->deadline, std::memory_order_relaxed);
+  rise(size_++, added);
+  publish_earliest();
+}
+
+void timer_queue::publish_earliest() {
+  const nanoseconds earliest = size_ != 0 ? std::max(entries_->deadline, next_burst_) : forever;
+  earliest_.store(earliest, std::memory_order_relaxed);
 }
 
 timer_queue::entry timer_queue::pop() {
-  std::ranges::pop_heap(entries_, entries_ + size_, std::greater{}, &entry::deadline);
-  return entries_[--size_];
+  const entry first = entries_[0];
+  --size_;
+  // The last entry belongs near the bottom, so the hole goes all the way down first. That takes no
+  // branch which depends on a deadline, unlike std::pop_heap.
+  std::size_t hole = 0;
+  for (std::size_t child = 1; child < size_; child = 2 * hole + 1) {
+    __builtin_prefetch(entries_ + 4 * child + 3);
+    child += static_cast<std::size_t>(entries_[child + 1].deadline < entries_[child].deadline);
+    entries_[hole] = entries_[child];
+    hole = child;
+  }
+  if (hole != size_) rise(hole, entries_[size_]);
+  return first;
 }
 
 void timer_queue::tidy() {
@@ -76,7 +104,7 @@ void timer_queue::tidy() {
   }
   for (; cancelled_ != 0 && entries_->is_cancelled(); --cancelled_) static_cast<void>(pop().fire());
   if (capacity_ > least_capacity && size_ < capacity_ / 8) resize(capacity_ / 2);
-  earliest_.store(size_ != 0 ? entries_->deadline : forever, std::memory_order_relaxed);
+  publish_earliest();
 }
 
 void timer_queue::add(nanoseconds deadline, goroutine& sleeper) {
@@ -103,14 +131,23 @@ goroutine_list timer_queue::take_due(nanoseconds now) {
   goroutine_list due;
   if (earliest() > now) return due;
   const scoped_lock guard(lock_);
-  while (size_ != 0 && entries_->deadline <= now && due.size() < largest_batch) {
-    const entry first = pop();
-    if (first.is_cancelled()) --cancelled_;
-    if (goroutine* woken = first.fire()) {
+  // The sleepers have gone cold. Each step asks for the memory that the next will need.
+  std::array<entry, largest_batch> batch;
+  std::size_t count = 0;
+  for (; size_ != 0 && entries_->deadline <= now && count < batch.size(); ++count) {
+    batch[count] = pop();
+    __builtin_prefetch(reinterpret_cast<void*>(batch[count].target), 1);
+  }
+  for (const entry& each : std::span(batch).first(count)) {
+    if (each.is_cancelled()) --cancelled_;
+    if (goroutine* woken = each.fire()) {
       woken->change_state(goroutine_state::waiting, goroutine_state::runnable);
+      woken->prefetch_stack();
       due.push_back(*woken);
     }
   }
+  const bool dense = size_ > crowd && entries_->deadline < now + time_between_bursts / 8;
+  next_burst_ = dense && count < batch.size() ? now + time_between_bursts : 0;
   tidy();
   return due;
 }

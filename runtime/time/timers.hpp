@@ -23,14 +23,16 @@ class timer_queue {
   /// Makes runnable the goroutines whose time has come, in order, up to a batch.
   goroutine_list take_due(nanoseconds now);
 
-  /// `forever` if there is none.
+  /// When `take_due` is next worth calling; `forever` if there is no timer.
   [[nodiscard]] nanoseconds earliest() const { return earliest_.load(std::memory_order_relaxed); }
 
  private:
   struct entry;
 
+  void rise(std::size_t hole, entry added) WEFT_REQUIRES(lock_);
   void push(entry added) WEFT_REQUIRES(lock_);
   entry pop() WEFT_REQUIRES(lock_);
+  void publish_earliest() WEFT_REQUIRES(lock_);
   void tidy() WEFT_REQUIRES(lock_);
   void resize(std::size_t capacity) WEFT_REQUIRES(lock_);
 
@@ -40,6 +42,7 @@ class timer_queue {
   std::size_t size_ WEFT_GUARDED_BY(lock_) = 0;
   std::size_t capacity_ WEFT_GUARDED_BY(lock_) = 0;
   std::size_t cancelled_ WEFT_GUARDED_BY(lock_) = 0;
+  nanoseconds next_burst_ WEFT_GUARDED_BY(lock_) = 0;
   std::atomic<nanoseconds> earliest_{forever};
 };
 

@@ -10,7 +10,7 @@ namespace {
 /// A plain thread lets go of the lock in a moment, but a goroutine that has blocked in a move
 /// constructor will not while the world is stopped.
 bool try_to_acquire(short_lock& lock) {
-  const auto attempt = [&] { return !lock.taken.exchange(true, std::memory_order_acquire); };
+  const auto attempt = [&] { return try_acquire(lock); };
   if (attempt()) return true;
   const nanoseconds deadline = steady_now() + millisecond;
   bool acquired = false;
@@ -22,7 +22,11 @@ void report_sends(const root_source& source, root_sink& sink) {
   for (const select_operation& each :
        std::span(static_cast<const select_operation*>(source.begin), source.size)) {
     if (each.action != select_operation::kind::send) continue;
-    sink.add_range(each.place.data, channel_of(each.target).type.size);
+    if (const conversion* pending = conversion::from_element(each.place.data)) {
+      sink.add_range(pending->source, pending->source_size);
+    } else {
+      sink.add_range(each.place.data, channel_of(each.target).type.size);
+    }
   }
 }
 

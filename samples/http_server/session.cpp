@@ -67,9 +67,9 @@ class session {
       return send(failure(late ? 408 : 400, error.message()), 11, false);
     }
     const auto& asked = parser.get();
-    reply answer = route(
-        {view_of(asked.method_string()), view_of(asked.target()), asked.body(), deadline},
-        shared_.store);
+    reply answer =
+        route({view_of(asked.method_string()), view_of(asked.target()), asked.body(), deadline},
+              shared_.store);
     return send(std::move(answer), asked.version(),
                 asked.keep_alive() && !shared_.shutdown.stop_requested());
   }

@@ -55,7 +55,8 @@ void fan_out(const weft::chan<path>& paths, const weft::chan<digest>& digests, u
   jobs.go([&] {
     for (const path& each : paths) {
       // After a stop the send throws, so an unfinished checksum is never printed.
-      jobs.go([&, each](const std::stop_token& stop) { digests.send({each, checksum(each, stop)}); });
+      jobs.go(
+          [&, each](const std::stop_token& stop) { digests.send({each, checksum(each, stop)}); });
     }
   });
   jobs.wait();

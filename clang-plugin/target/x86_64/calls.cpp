@@ -75,6 +75,24 @@ void redirect_call(llvm::MachineInstr& call, const char* stub) {
   call.eraseFromParent();
 }
 
+// A jump through the stub adds a sixth to the cost of a virtual call, and this adds nothing that
+// can be measured. Any earlier, the back end would turn the conditional move into a jump.
+void add_short_cut(llvm::MachineInstr& call) {
+  constexpr std::int64_t equal = 4;
+  const x86_names& x86 = names_for(*call.getMF());
+  const llvm::TargetInstrInfo& info = *call.getMF()->getSubtarget().getInstrInfo();
+  const auto build = [&](unsigned opcode) {
+    return llvm::BuildMI(*call.getParent(), call, llvm::MIMetadata(call), info.get(opcode));
+  };
+  add_address(build(x86.load_address).addDef(x86.r10), x86.rip,
+              llvm::MachineOperand::CreateES(call.getOperand(0).getSymbolName()));
+  add_address(build(x86.compare_word_with_constant), x86.r11, llvm::MachineOperand::CreateImm(0))
+      .addImm(WEFT_ABI_MANAGED_MARKER);
+  build(x86.move_if).addDef(x86.r10).addReg(x86.r10).addReg(x86.r11).addImm(equal);
+  call.setDesc(info.get(x86.call_through_register));
+  call.getOperand(0).ChangeToRegister(x86.r10, /*isDef=*/false);
+}
+
 std::string stub_body(const stub& stub) {
   const std::string entry = "\"" + stub.target + "\"@GOTPCREL(%rip)";
   const std::string load = stub.target.empty() ? "" : "movq " + entry + ",%r11\n";
@@ -87,8 +105,10 @@ std::string stub_body(const stub& stub) {
     case route::jump:
       return jump;
     case route::gate:
-      return load + llvm::formatv("cmpl ${0},(%r11)\njne 1f\n", WEFT_ABI_MANAGED_MARKER).str() +
-             jump + "1:\n" +
+      // A short cut comes here through a register.
+      return (stub.target.empty() ? "endbr64\n" : load) +
+             llvm::formatv("cmpl ${0},(%r11)\njne 1f\n", WEFT_ABI_MANAGED_MARKER).str() + jump +
+             "1:\n" +
              (stub.argument_bytes == 0 ? jump_to_runtime(abi::symbol::gate)
                                        : size + jump_to_runtime(abi::symbol::gate_sized));
     case route::harmless:

@@ -93,10 +93,26 @@ assembly_traits inspect_assembly(llvm::StringRef text) {
     if (!words.empty() && words[0].starts_with(".")) ++instructions;
     traits.calls_out |= has("syscall", "sysenter", "call", "callq") || (has("int") && has("0x80"));
     traits.reads_thread_pointer |= has("fs", "gs", "rdfsbase", "rdgsbase");
+    // An x87 instruction, or bytes that may be one.
+    traits.raises_stray_flags |=
+        llvm::any_of(words, [](llvm::StringRef word) { return word.starts_with("f"); }) ||
+        has(".byte", "xrstor", "xrstor64");
     traits.uses_stack |= has("rsp", "push", "pushq", "pushf", "pushfq");
   }
   traits.indivisible = instructions <= 1 && !traits.uses_stack;
   return traits;
+}
+
+bool raises_stray_flags(const llvm::Instruction& instruction) {
+  if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+    if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand())) {
+      return inspect_assembly(assembly->getAsmString()).raises_stray_flags;
+    }
+  }
+  const auto is_x87 = [](const llvm::Value* value) {
+    return value->getType()->getScalarType()->isX86_FP80Ty();
+  };
+  return is_x87(&instruction) || llvm::any_of(instruction.operand_values(), is_x87);
 }
 
 llvm::StringRef unsupported_convention(const llvm::Function& function) {

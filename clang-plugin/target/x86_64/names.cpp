@@ -36,6 +36,9 @@ unsigned operand_flag(const llvm::MachineFunction& function, llvm::StringRef nam
 x86_names::x86_names(const llvm::MachineFunction& function)
     : call_direct(opcode(function, "CALL64pcrel32")),
       tail_call_direct(opcode(function, "TCRETURNdi64")),
+      call_through_register(opcode(function, "CALL64r")),
+      compare_word_with_constant(opcode(function, "CMP32mi")),
+      move_if(opcode(function, "CMOV64rr")),
       load(opcode(function, "MOV64rm")),
       load_address(opcode(function, "LEA64r")),
       compare_with_memory(opcode(function, "CMP64rm")),

@@ -50,11 +50,6 @@ class emitter {
         .setMIFlags(flags_ | llvm::MachineInstr::FrameSetup);
   }
 
-  static void add_address(const llvm::MachineInstrBuilder& instruction, llvm::MCRegister base,
-                          const llvm::MachineOperand& displacement, llvm::MCRegister segment = {}) {
-    instruction.addReg(base).addImm(1).addReg({}).add(displacement).addReg(segment);
-  }
-
   void compare_with_thread_word(llvm::MCRegister value, std::int64_t offset) {
     add_address(add(x86_.compare_with_memory).addReg(value), {},
                 llvm::MachineOperand::CreateImm(offset), x86_.fs);
@@ -138,6 +133,8 @@ frame measure_frame(const llvm::MachineFunction& function) {
     size += llvm::alignTo(objects.getMaxCallFrameSize(), 2 * word_size);
   }
   if (has_assembly_that_uses_stack(function)) size += red_zone_size;
+  // Such a function loads small constants by pushing and popping them.
+  if (function.getFunction().hasMinSize()) size += word_size;
   return {size, incoming_argument_bytes(function)};
 }
 
@@ -165,8 +162,8 @@ void insert_stack_check(llvm::MachineFunction& function, frame frame, bool needs
   if (!small) {
     if (needs_marker) check.marker();
     const auto excess = static_cast<std::int64_t>(frame.size - WEFT_ABI_SMALL_FRAME);
-    emitter::add_address(check.add(x86.load_address).addDef(x86.r11), x86.rsp,
-                         llvm::MachineOperand::CreateImm(-excess));
+    add_address(check.add(x86.load_address).addDef(x86.r11), x86.rsp,
+                llvm::MachineOperand::CreateImm(-excess));
   }
   check.compare_with_thread_word(small ? x86.rsp : x86.r11, WEFT_ABI_GUARD_OFFSET);
   check.unwind_rule(llvm::MCCFIInstruction::createRememberState(nullptr));
@@ -182,18 +179,18 @@ void insert_stack_check(llvm::MachineFunction& function, frame frame, bool needs
     growth.push(frame.size);
     growth.push(frame.argument_bytes);
   }
-  emitter::add_address(growth.add(x86.load_address).addDef(x86.r11), x86.rip,
-                       llvm::MachineOperand::CreateMCSymbol(body));
+  add_address(growth.add(x86.load_address).addDef(x86.r11), x86.rip,
+              llvm::MachineOperand::CreateMCSymbol(body));
   const char* routine =
       function.createExternalSymbolName(WEFT_ABI_PREFIX + std::string(sized ? grow_sized : grow));
-  emitter::add_address(growth.add(x86.jump_through_memory), x86.rip,
-                       llvm::MachineOperand::CreateES(routine, x86.got_entry));
+  add_address(growth.add(x86.jump_through_memory), x86.rip,
+              llvm::MachineOperand::CreateES(routine, x86.got_entry));
 }
 
 void append_trailer(llvm::MachineFunction& function, llvm::MCSymbol* record) {
   const x86_names& x86 = names_for(function);
-  emitter::add_address(emitter(new_last_block(function), 0).add(x86.long_nop), x86.rip,
-                       llvm::MachineOperand::CreateMCSymbol(record));
+  add_address(emitter(new_last_block(function), 0).add(x86.long_nop), x86.rip,
+              llvm::MachineOperand::CreateMCSymbol(record));
 }
 
 bool is_check_instruction(const llvm::MachineInstr& instruction) {

@@ -33,6 +33,8 @@
 #define WEFT_ABI_THREAD_LOCAL_COUNT 8
 /* 32 bits: how many nosplit, nopreempt and no_preempt scopes are open. */
 #define WEFT_ABI_THREAD_HOLDS 16
+/* A byte: the goroutine may raise floating-point flags that a context switch does not save. */
+#define WEFT_ABI_THREAD_STRAY_FLAGS 20
 /* A byte: the goroutine has touched state of its OS thread since it last blocked. */
 #define WEFT_ABI_THREAD_TIED 33
 /* A byte: the monitor has acted on this thread, which must pass a checkpoint. */

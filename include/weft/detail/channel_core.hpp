@@ -34,6 +34,24 @@ constexpr element_type describe_element() {
   return type;
 }
 
+/// Stands in for an element that is yet to be made, if the element type has a `move_construct`.
+struct conversion {
+  static constexpr std::uintptr_t tag = std::uintptr_t{1} << 63U;
+
+  void (*construct)(void* element, void* source) noexcept;
+  void* source;
+  std::size_t source_size;
+
+  void* as_element() {
+    return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(this) | tag);
+  }
+  /// Null if it is an ordinary element.
+  static const conversion* from_element(const void* element) {
+    const auto address = reinterpret_cast<std::uintptr_t>(element);
+    return (address & tag) != 0 ? reinterpret_cast<const conversion*>(address - tag) : nullptr;
+  }
+};
+
 /// The start of the runtime's channel.
 struct channel_core {
   std::atomic<std::size_t> handles{1};

@@ -17,6 +17,13 @@
 
 namespace weft::detail {
 
+/// A value that a case sends, and where the runtime is to find it.
+struct offer {
+  const void* value;
+  void* element;
+  offer* earlier;
+};
+
 struct select_plan {
   select_operation* operations;
   std::size_t count = 0;
@@ -27,6 +34,7 @@ struct select_plan {
   std::uint32_t deadline_case = 0;
   std::uint32_t timeout_case = 0;
   std::uint32_t default_case = 0;
+  offer* offers = nullptr;
 
   select_operation* add(select_operation::kind action, void* target, void* data) {
     select_operation& added = operations[count++];
@@ -50,6 +58,7 @@ struct simple_case {
 
 struct simple_armed_case {
   void not_chosen() {}
+  static bool is_stopped() { return false; }
 };
 
 template <typename T, typename Handler>
@@ -104,22 +113,66 @@ struct send_case : simple_case {
   Value value;
   Handler handler;
 
-  struct armed {
-    armed(send_case& what) : described(what), element(what.value) {}
+  struct armed : simple_armed_case {
+    armed(send_case& what) : described(what) {}
     void add_to(select_plan& plan) {
-      plan.add(select_operation::kind::send, described.destination, element.address());
+      plan.add(select_operation::kind::send, described.destination, prepare(plan));
     }
-    void not_chosen() { element.take_back(); }
+    void not_chosen() {
+      if (element) element->take_back();
+    }
     void chosen(selection result) {
       if (result.status == wait_status::closed) {
-        element.take_back();
+        not_chosen();
         raise(channel_closed());
       }
       std::invoke(described.handler);
     }
 
+    void* prepare(select_plan& plan) {
+      if constexpr (boxed<T>) {
+        // Boxing moves the value, so the cases that send the same one share a box.
+        for (const offer* each = plan.offers; each != nullptr; each = each->earlier) {
+          if (each->value == std::addressof(described.value)) return each->element;
+        }
+        offered = {std::addressof(described.value), element.emplace(described.value).address(),
+                   std::exchange(plan.offers, &offered)};
+        return offered.element;
+      } else {
+        return element.emplace(described.value).address();
+      }
+    }
+
     send_case& described;
-    outgoing<T> element;
+    std::optional<outgoing<T>> element;
+    offer offered;
+  };
+};
+
+/// Sends an rvalue of another type, which is converted only if the case is chosen.
+template <typename T, typename Source, typename Handler>
+struct converting_send_case : simple_case {
+  channel_core* destination;
+  Source& source;
+  Handler handler;
+
+  struct armed : simple_armed_case {
+    armed(converting_send_case& what)
+        : described(what), how{convert, std::addressof(what.source), sizeof(Source)} {}
+    void add_to(select_plan& plan) {
+      plan.add(select_operation::kind::send, described.destination, how.as_element());
+    }
+    void chosen(selection result) {
+      if (result.status == wait_status::closed) raise(channel_closed());
+      std::invoke(described.handler);
+    }
+
+    static void convert(void* element, void* source) noexcept {
+      ::new (element) T(std::move(*static_cast<Source*>(source)));
+    }
+
+    converting_send_case& described;
+    conversion how;
   };
 };
 
@@ -176,6 +229,7 @@ struct stop_case : simple_case {
     void add_to(select_plan& plan) {
       plan.add(select_operation::kind::wait_for_latch, stopped.get(), nullptr);
     }
+    bool is_stopped() const { return described.token.stop_requested(); }
     void chosen(selection /*result*/) { std::invoke(described.handler); }
 
     stop_case& described;
@@ -201,6 +255,7 @@ struct conditional_case {
     void not_chosen() {
       if (inner) inner->not_chosen();
     }
+    bool is_stopped() const { return inner && inner->is_stopped(); }
     void chosen(selection result) { inner->chosen(result); }
 
     std::optional<typename Case::armed> inner;
@@ -225,12 +280,35 @@ std::size_t run_select(select_operation* room, Armed&&... cases) {
     chosen = plan.default_case;
   } else if (result.status == wait_status::would_block) {
     chosen = plan.limits.timeout != no_deadline ? plan.timeout_case : plan.deadline_case;
+  } else {
+    // A select that asks to hear of a scope's end is not interrupted by it.
+    cancellation& scope = *current_cancellation();
+    scope.catch_up(scope);
+    [[maybe_unused]] std::size_t index = 0;
+    ((chosen = cases.is_stopped() ? index : chosen, ++index), ...);
   }
-  std::size_t index = 0;
-  ((index++ != chosen ? cases.not_chosen() : void()), ...);
+
+  const auto give_back_others = [&] {
+    [[maybe_unused]] std::size_t index = 0;
+    ((index++ != chosen ? cases.not_chosen() : void()), ...);
+  };
+  const auto run_handler = [&] {
+    [[maybe_unused]] std::size_t index = 0;
+    ((index++ == chosen ? cases.chosen(result) : void()), ...);
+  };
+#if __cpp_exceptions
+  try {
+    give_back_others();
+  } catch (...) {
+    // What has been received must not be lost.
+    run_handler();
+    throw;
+  }
+#else
+  give_back_others();
+#endif
   if (chosen == sizeof...(Armed)) raise_interruption(result.status);
-  index = 0;
-  ((index++ == chosen ? cases.chosen(result) : void()), ...);
+  run_handler();
   return chosen;
 }
 

@@ -34,7 +34,9 @@ struct waiter_list {
 
 /// A lock that is held for a few instructions.
 struct short_lock {
-  std::atomic<bool> taken{false};
+  static constexpr std::uint64_t taken = 1;
+  /// Any other value means that it is free.
+  std::atomic<std::uint64_t> word{0};
 };
 
 WEFT_API void wait_until_released(short_lock& lock) noexcept;
@@ -43,7 +45,7 @@ WEFT_API void wait_until_released(short_lock& lock) noexcept;
 /// destructor waits for that.
 struct wait_queue {
   ~wait_queue() {
-    if (lock.taken.load(std::memory_order_acquire)) wait_until_released(lock);
+    if (lock.word.load(std::memory_order_acquire) == short_lock::taken) wait_until_released(lock);
   }
 
   short_lock lock;
@@ -64,6 +66,8 @@ WEFT_API void set_latch(latch& target, wait_status status) noexcept;
 struct cancellation {
   latch stopped;
   std::int64_t deadline = no_deadline;
+  /// Stops the tokens of this scope and those around it whose deadlines have passed.
+  void (*catch_up)(cancellation& self) noexcept = nullptr;
 };
 
 /// The calling goroutine's or thread's innermost scope; null if there is none.

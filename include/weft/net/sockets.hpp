@@ -222,7 +222,8 @@ class udp_socket : public basic_socket {
 
   /// Waits for one datagram. What does not fit is lost.
   std::size_t read_from(void* data, std::size_t size, endpoint& sender) const {
-    return count_of(detail::receive_datagram(descriptor_, data, size, sender.native()), "read_from");
+    return count_of(detail::receive_datagram(descriptor_, data, size, sender.native()),
+                    "read_from");
   }
   std::size_t read_from(void* data, std::size_t size, endpoint& sender,
                         std::error_code& error) const noexcept {

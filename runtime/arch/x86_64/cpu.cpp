@@ -18,6 +18,7 @@ static_assert(offsetof(thread_state, system_stack_end) == THREAD_SYSTEM_END);
 static_assert(offsetof(thread_state, system_top) == THREAD_SYSTEM_TOP);
 static_assert(offsetof(thread_state, checkpoint_segment) == THREAD_CHECKPOINT_SEGMENT);
 static_assert(offsetof(thread_state, frozen) == THREAD_FROZEN);
+static_assert(offsetof(thread_state, alarm_set) == THREAD_ALARM_SET);
 static_assert(offsetof(segment, previous) == SEGMENT_PREVIOUS);
 static_assert(offsetof(segment, next) == SEGMENT_NEXT);
 static_assert(offsetof(segment, limit) == SEGMENT_LIMIT);

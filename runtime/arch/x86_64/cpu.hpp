@@ -67,6 +67,8 @@ class stray_exception_flags {
     return taken;
   }
 
+  [[nodiscard]] bool any() const { return flags_ != 0; }
+
   [[gnu::always_inline]] void restore() const {
     if (flags_ != 0) raise(flags_);
   }

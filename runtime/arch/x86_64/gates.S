@@ -50,6 +50,8 @@
   movw $(MODE_FOREIGN | 1 << 8), %fs:THREAD_MODE(\thread)   /* And tied. */
   cmpb $0, %fs:THREAD_ATTENTION(\thread)
   jne \answer
+  cmpb $0, %fs:THREAD_ALARM_SET(\thread)
+  jne \answer
 .endm
 
 /* Returns from a gate. `top` is where the system stack began: if the thread now thinks otherwise,

@@ -229,6 +229,19 @@ routine weft_personality, WEFT_ABI_SYMBOL(personality)
   ret
 end_routine weft_personality, WEFT_ABI_SYMBOL(personality)
 
+/* Boost's switch ends with a jump, not a return. A call to it would leave the CPU's stack of return
+ * addresses one too deep, and every return after the switch would be mispredicted. */
+routine weft_jump_to_context
+  leaq 1f(%rip), %rax
+  pushq %rax
+  .cfi_adjust_cfa_offset 8
+  jmp jump_fcontext
+  .cfi_adjust_cfa_offset -8
+  nop                                     /* An unwinder looks one byte before a return address. */
+1:
+  ret
+end_routine weft_jump_to_context
+
 routine weft_goroutine_entry
   .cfi_personality 0x1b, weft_escape_personality
   .cfi_undefined %rip

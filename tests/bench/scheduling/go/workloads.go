@@ -11,24 +11,24 @@ import (
 
 // The same sizes as in ../sizes.hpp.
 const (
-	million          = 1_000_000
-	yielders         = 100
-	yieldsEach       = 50_000
-	producers        = 4
-	bufferCapacity   = 128
-	lockers          = 64
-	locksEach        = 100_000
-	cancelledTimeout = 70 * time.Minute
-	skynetChildren   = 10
-	lastPrime        = 27_449
-	sleepers         = 100_000
-	sleepsEach       = 10
-	recursionDepth   = 10_000
-	recursions       = 1000
-	hogsPerProcessor = 2
+	million           = 1_000_000
+	yielders          = 100
+	yieldsEach        = 50_000
+	producers         = 4
+	bufferCapacity    = 128
+	lockers           = 64
+	locksEach         = 100_000
+	cancelledTimeout  = 70 * time.Minute
+	skynetChildren    = 10
+	lastPrime         = 27_449
+	sleepers          = 100_000
+	sleepsEach        = 10
+	recursionDepth    = 10_000
+	recursions        = 1000
+	hogsPerProcessor  = 2
 	samplesBesideHogs = 200
-	blockingCalls    = 200
-	settlingTime     = 50 * time.Millisecond
+	blockingCalls     = 200
+	settlingTime      = 50 * time.Millisecond
 )
 
 // sumOver runs body(0) to body(count-1) as goroutines, and adds up what they return.
