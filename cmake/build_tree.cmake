@@ -8,6 +8,7 @@ if(NOT EXISTS "${PROJECT_BINARY_DIR}/include")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 endif()
 configure_file(cmake/weft++.in bin/weft++ @ONLY)
+configure_file(runtime/diag/weft-gdb.py share/weft/weft-gdb.py COPYONLY)
 configure_file(cmake/weft.pc.in lib/pkgconfig/weft.pc @ONLY)
 
 # weft-instrument carries the flags that make code managed. The compiler lists the plugin among

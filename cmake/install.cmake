@@ -7,6 +7,7 @@ install(TARGETS weft weft-shared weft-instrument EXPORT weft ARCHIVE DESTINATION
 install(TARGETS weft-plugin LIBRARY DESTINATION lib)
 install(TARGETS weft-maps RUNTIME DESTINATION bin)
 install(PROGRAMS "${PROJECT_BINARY_DIR}/bin/weft++" DESTINATION bin)
+install(FILES runtime/diag/weft-gdb.py DESTINATION share/weft)
 install(DIRECTORY include/weft DESTINATION include)
 install(FILES "${weft_link_options}" DESTINATION lib)
 install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/weft.pc" DESTINATION lib/pkgconfig)

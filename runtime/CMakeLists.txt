@@ -16,6 +16,10 @@ endif()
 # Its neighbours are GCC's own intrinsics, which Clang must not see.
 configure_file("${gcc_directory}/include/backtrace.h" backtrace/backtrace.h COPYONLY)
 
+# A crash report cannot allocate, and the demangler that need not is in no shared library.
+execute_process(COMMAND "${CMAKE_AR}" x "${gcc_directory}/libsupc++.a" cp-demangle.o
+                WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" COMMAND_ERROR_IS_FATAL ANY)
+
 # These run in the middle of a prologue, with the vector registers live.
 set(sources_without_vector_registers
   stack/address_space.cpp
@@ -27,12 +31,20 @@ add_library(weft-objects OBJECT
   ${sources_without_vector_registers}
   arch/x86_64/checkpoint.S
   arch/x86_64/cpu.cpp
+  arch/x86_64/debugging.cpp
   arch/x86_64/frames.cpp
   arch/x86_64/gates.S
   arch/x86_64/growth.S
-  diag/backtrace.cpp
+  diag/census.cpp
+  diag/crash.cpp
+  diag/debugger.cpp
+  diag/dump.cpp
   diag/fatal.cpp
+  diag/last_words.cpp
   diag/schedule_trace.cpp
+  diag/standstill.cpp
+  diag/symbols.cpp
+  diag/text.cpp
   net/poll_record.cpp
   net/poller.cpp
   net/sockets.cpp
@@ -74,7 +86,6 @@ add_library(weft-objects OBJECT
   time/sleep.cpp
   time/timers.cpp
   world/channel_roots.cpp
-  world/dump.cpp
   world/harmless.cpp
   world/pause.cpp
   world/roots.cpp
@@ -105,7 +116,7 @@ add_custom_command(
   COMMAND "${CMAKE_CXX_COMPILER}" -r -fuse-ld=bfd -Wl,--force-group-allocation
           -T "${CMAKE_CURRENT_SOURCE_DIR}/runtime.ld"
           -o "${linked}" "$<TARGET_OBJECTS:weft-objects>" "$<TARGET_FILE:Boost::context>"
-          "${backtrace_library}"
+          "${backtrace_library}" "${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o"
   COMMAND "${weft_llvm_tools}/llvm-objcopy" --wildcard
           "--keep-global-symbols=${CMAKE_CURRENT_BINARY_DIR}/entry_points.txt" "${linked}"
   DEPENDS weft-objects "$<TARGET_OBJECTS:weft-objects>" runtime.ld weft.exports

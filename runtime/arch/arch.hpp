@@ -1,5 +1,5 @@
 // The runtime's one seam to the CPU. A port provides, in a folder of its own, the inline functions
-// of cpu.hpp and frames.hpp, the functions declared here, and the routines that abi/contract.hpp
+// of the headers below, the functions declared here, and the routines that abi/contract.hpp
 // calls assembly.
 #pragma once
 
@@ -10,6 +10,7 @@
 
 #ifdef __x86_64__
 #include "arch/x86_64/cpu.hpp"
+#include "arch/x86_64/debugging.hpp"
 #include "arch/x86_64/frames.hpp"
 #else
 #error "Weft's runtime supports only x86-64"

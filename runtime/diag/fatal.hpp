@@ -5,12 +5,9 @@ namespace weft::detail {
 
 [[gnu::cold, gnu::format(printf, 1, 2)]] void warn(const char* format, ...);
 
-/// Prints the message and the caller's backtrace, and aborts. For the program's mistakes and for
-/// what the system refuses.
+/// Prints the message, the caller's backtrace and the goroutine dump, and aborts. For the program's
+/// mistakes and for what the system refuses.
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fatal(const char* format, ...);
-
-/// Prints the top of the calling goroutine's or thread's stack, without the runtime's frames.
-[[gnu::cold]] void print_backtrace();
 
 /// Checks one of the runtime's own invariants, in every build.
 inline void check(bool holds, const char* invariant) {

@@ -19,6 +19,11 @@ class __attribute__((capability("mutex"))) thread_lock {
     if (!state_.compare_exchange_strong(expected, locked, std::memory_order_acquire)) wait();
   }
 
+  __attribute__((try_acquire_capability(true), no_thread_safety_analysis)) bool try_lock() {
+    std::uint32_t expected = unlocked;
+    return state_.compare_exchange_strong(expected, locked, std::memory_order_acquire);
+  }
+
   __attribute__((release_capability(), no_thread_safety_analysis)) void unlock() {
     if (state_.exchange(unlocked, std::memory_order_release) == contended) futex_wake(&state_);
   }

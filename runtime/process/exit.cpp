@@ -20,6 +20,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "diag/crash.hpp"
+#include "diag/standstill.hpp"
 #include "os/clock.hpp"
 #include "preempt/requests.hpp"
 #include "process/lifetime.hpp"
@@ -108,6 +110,9 @@ void become_plain_thread() {
 
 void begin_exit() {
   if (!has_started() || is_forked_child()) return;
+  report_if_handling_crash();
+  // Another thread may be reporting a crash, and the process must end by that.
+  outwait_standstill();
   if (this_thread().running != nullptr) become_plain_thread();
   int nobody = 0;
   if (!state.thread_id.compare_exchange_strong(nobody, gettid())) return;

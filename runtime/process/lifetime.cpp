@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "diag/debugger.hpp"
 #include "preempt/requests.hpp"
 #include "process/exit.hpp"
 #include "process/settings.hpp"
@@ -40,6 +41,7 @@ void start_runtime() {
   if (has_started()) return;
   const int error_number = errno;
   probe_cpu();
+  describe_runtime_to_debuggers();
   prepare_requests();
   prepare_machines();
   take_over_signals();

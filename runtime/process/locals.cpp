@@ -191,6 +191,11 @@ const char* name_of(const goroutine& named) {
   return storage != nullptr ? static_cast<const char*>(storage->object) : "";
 }
 
+name_layout layout_of_names() {
+  return {offsetof(local_storage, older), offsetof(local_storage, is_name),
+          offsetof(local_storage, object)};
+}
+
 extern "C" {
 
 WEFT_API __attribute__((preserve_most)) void* WEFT_ABI_SYMBOL(local_address)(

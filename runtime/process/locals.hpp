@@ -24,4 +24,10 @@ void destroy_locals(goroutine& self);
 /// Reports the variables of a goroutine that is stopped.
 void report_locals(const goroutine& owner, root_sink& sink);
 
+/// For a debugger: the offsets by which it finds a name in a goroutine's list of `locals`.
+struct name_layout {
+  std::size_t older, is_name, object;
+};
+name_layout layout_of_names();
+
 }  // namespace weft::detail

@@ -2,10 +2,14 @@
 
 #include "process/signal_channels.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <new>
 #include <utility>
 
+#include "diag/dump.hpp"
+#include "diag/standstill.hpp"
 #include "process/lifetime.hpp"
 #include "process/signals.hpp"
 #include "sched/monitor.hpp"
@@ -73,6 +77,8 @@ bool forward_signal(int number, channel_core* destination) noexcept {
 }
 
 void deliver_signals() {
+  outwait_standstill();
+  if (take_ignored_quit()) write_dump(STDERR_FILENO);
   if (!any_arrived.load(std::memory_order_relaxed) || !any_arrived.exchange(false)) return;
   acquire(lock);
   for (int number = 1; number < _NSIG; ++number) {

@@ -4,6 +4,9 @@
 // with a few hundred bytes to spare. So every handler gets SA_ONSTACK. And SIGURG must keep the
 // runtime's handler and stay unblocked on the runtime's threads. Foreign code installs handlers
 // too, so the runtime stands in for libc's functions, and shows the program what it asked for.
+//
+// The runtime's handler also stands in front of the program's action for the signals of a crash,
+// and for SIGQUIT while the program leaves that alone; see diag/crash.cpp.
 
 #include "process/signals.hpp"
 
@@ -13,11 +16,15 @@
 #include <csignal>
 #include <utility>
 
+#include "diag/crash.hpp"
+#include "diag/last_words.hpp"
+#include "diag/standstill.hpp"
 #include "os/signal_mask.hpp"
 #include "preempt/alarm.hpp"
 #include "preempt/requests.hpp"
 #include "preempt/signal_handler.hpp"
 #include "sched/machine.hpp"
+#include "sched/monitor.hpp"
 
 using signal_action = struct sigaction;
 
@@ -39,9 +46,29 @@ constinit std::atomic<int> owner_process{0};
 constinit std::atomic<bool> any_handler{false};
 constinit std::array<additions, _NSIG> added WEFT_GUARDED_BY(lock){};
 
-/// The program's action for SIGURG. The handler cannot lock, so a change writes the other copy.
-constinit std::array<signal_action, 2> urgent_actions{};
-constinit std::atomic<unsigned> urgent_action{0};
+/// Whether the program has set an action for SIGQUIT, as opposed to inheriting one.
+constinit bool has_chosen_quit WEFT_GUARDED_BY(lock) = false;
+constinit std::atomic<bool> ignored_quit{false};
+
+/// The program's action for a signal whose handler is the runtime's. That cannot lock, so a change
+/// writes the other copy.
+class hidden_action {
+ public:
+  [[nodiscard]] signal_action get() const {
+    return copies_[current_.load(std::memory_order_acquire)];
+  }
+
+  void set(const signal_action& action) {
+    const unsigned other = 1 - current_.load(std::memory_order_relaxed);
+    copies_[other] = action;
+    current_.store(other, std::memory_order_release);
+  }
+
+ private:
+  std::array<signal_action, 2> copies_{};
+  std::atomic<unsigned> current_{0};
+};
+constinit std::array<hidden_action, __SIGRTMIN> hidden_actions;
 
 /// A handler may call sigaction, so signals are blocked while the lock is held.
 class __attribute__((scoped_lockable)) signal_safe_lock {
@@ -66,35 +93,62 @@ bool has_handler(const signal_action& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
+int set_action(int number, const signal_action* action, signal_action* old);
+
 void on_urgent_signal(int number, siginfo_t* information, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
   const bool alarm = answer_alarm(*information);
   // The kernel merges a signal into one that is pending, so the program's may stand for ours too.
-  preempt_if_safe(*static_cast<ucontext_t*>(context));
+  stand_still_if_asked(interrupted);
+  preempt_if_safe(interrupted);
   if (alarm || is_preemption_signal(*information)) return;
-  const signal_action action = urgent_actions[urgent_action.load(std::memory_order_acquire)];
-  if (!has_handler(action)) return;
-  if ((action.sa_flags & SA_SIGINFO) != 0) {
-    action.sa_sigaction(number, information, context);
+  const signal_action action = hidden_actions[number].get();
+  if (has_handler(action)) call_handler(action, *information, interrupted);
+}
+
+void on_deadly_signal(int number, siginfo_t* information, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  skip_failed_part_of_report();
+  const signal_action action = hidden_actions[number].get();
+  if (action.sa_handler == SIG_DFL) {
+    die_of_signal(*information, interrupted);
+  } else if (action.sa_handler == SIG_IGN) {
+    ignored_quit = true;
+    monitor::look_now();
   } else {
-    action.sa_handler(number);
+    const signal_action by_default{};
+    if ((action.sa_flags & SA_RESETHAND) != 0) set_action(number, &by_default, nullptr);
+    let_program_handle_crash(action, *information, interrupted);
   }
 }
 
-void exchange_urgent_action(const signal_action* action, signal_action* old) WEFT_REQUIRES(lock) {
-  const unsigned current = urgent_action.load(std::memory_order_relaxed);
-  if (action != nullptr) {
-    urgent_actions[1 - current] = *action;
-    urgent_action.store(1 - current, std::memory_order_release);
-  }
-  if (old != nullptr) *old = urgent_actions[current];
+/// A shell starts a background job with SIGQUIT ignored, and its dump is wanted all the same.
+bool is_reported(int number, const signal_action& action) WEFT_REQUIRES(lock) {
+  if (number != SIGQUIT) return is_crash_signal(number) && action.sa_handler != SIG_IGN;
+  return action.sa_handler == SIG_DFL || (action.sa_handler == SIG_IGN && !has_chosen_quit);
 }
 
-int exchange_action(int number, const signal_action* action, signal_action* old)
+void put_runtime_in_front(int number, signal_action& action, const signal_action& programs) {
+  hidden_actions[number].set(programs);
+  if (!has_handler(programs)) {
+    action.sa_flags = SA_ONSTACK | SA_RESTART;
+    sigfillset(&action.sa_mask);
+  }
+  action.sa_sigaction = on_deadly_signal;
+  action.sa_flags = (action.sa_flags | SA_SIGINFO) & static_cast<int>(~SA_RESETHAND);
+}
+
+/// A handler that was installed behind the runtime's back may call the one that it replaced, so
+/// the runtime does not stand `in_front` of that.
+int exchange_action(int number, const signal_action* action, signal_action* old, bool in_front)
     WEFT_REQUIRES(lock) {
+  const bool may_be_hidden = number == SIGQUIT || is_crash_signal(number);
+  const signal_action hidden = may_be_hidden ? hidden_actions[number].get() : signal_action{};
   signal_action installed{};
   additions adding;
   if (action != nullptr) installed = *action;
   if (action != nullptr && has_handler(installed)) {
+    any_handler = true;
     adding.on_stack = (installed.sa_flags & SA_ONSTACK) == 0;
     installed.sa_flags |= SA_ONSTACK;
     // This spares the handler's system calls an EINTR. A handler that defers nothing is one that
@@ -103,22 +157,37 @@ int exchange_action(int number, const signal_action* action, signal_action* old)
         (installed.sa_flags & SA_NODEFER) == 0 && sigismember(&installed.sa_mask, SIGURG) == 0;
     if (adding.blocks_urgent) sigaddset(&installed.sa_mask, SIGURG);
   }
+  if (action != nullptr && in_front && is_reported(number, *action) &&
+      action->sa_sigaction != on_deadly_signal) {
+    put_runtime_in_front(number, installed, *action);
+  }
   if (__sigaction(number, action != nullptr ? &installed : nullptr, old) != 0) return -1;
   if (old != nullptr && added[number].on_stack) old->sa_flags &= ~SA_ONSTACK;
   if (old != nullptr && added[number].blocks_urgent) sigdelset(&old->sa_mask, SIGURG);
+  if (old != nullptr && old->sa_sigaction == on_deadly_signal) *old = hidden;
   if (action != nullptr) added[number] = adding;
-  if (has_handler(installed)) any_handler = true;
   return 0;
+}
+
+/// In a child, the lock may have been copied while it was held, and the memory may be shared.
+int set_action_in_child(int number, const signal_action* action, signal_action* old) {
+  const int result = __sigaction(number, action, old);
+  if (result == 0 && old != nullptr && old->sa_sigaction == on_deadly_signal) {
+    *old = hidden_actions[number].get();
+  }
+  return result;
 }
 
 int set_action(int number, const signal_action* action, signal_action* old) {
   const int owner = owner_process;
-  // In a child, the lock may have been copied while it was held.
-  if (owner != 0 && owner != getpid()) return __sigaction(number, action, old);
+  if (owner != 0 && owner != getpid()) return set_action_in_child(number, action, old);
   const signal_safe_lock guard;
+  has_chosen_quit |= number == SIGQUIT && action != nullptr;
   if (owner_process == 0) return __sigaction(number, action, old);
-  if (number != SIGURG) return exchange_action(number, action, old);
-  exchange_urgent_action(action, old);
+  if (number != SIGURG) return exchange_action(number, action, old, /*in_front=*/true);
+  const signal_action before = hidden_actions[SIGURG].get();
+  if (action != nullptr) hidden_actions[SIGURG].set(*action);
+  if (old != nullptr) *old = before;
   return 0;
 }
 
@@ -179,21 +248,39 @@ sighandler_t set_handler(int number, sighandler_t handler, int flags) {
   return set_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
+void call_handler(const signal_action& action, siginfo_t& information, ucontext_t& context) {
+  if ((action.sa_flags & SA_SIGINFO) != 0) {
+    action.sa_sigaction(information.si_signo, &information, &context);
+  } else {
+    action.sa_handler(information.si_signo);
+  }
+}
+
+void restore_default_action(int number) {
+  const signal_action by_default{};
+  __sigaction(number, &by_default, nullptr);
+}
+
+bool take_ignored_quit() {
+  return ignored_quit.load(std::memory_order_relaxed) && ignored_quit.exchange(false);
+}
+
 void take_over_signals() {
   const signal_safe_lock guard;
   for (int number = 1; number < _NSIG; ++number) {
     signal_action existing{};
     if (__sigaction(number, nullptr, &existing) != 0) continue;
     if (number == SIGURG && existing.sa_sigaction != on_urgent_signal) {
-      exchange_urgent_action(&existing, nullptr);
+      hidden_actions[SIGURG].set(existing);
       signal_action ours{};
       ours.sa_sigaction = on_urgent_signal;
       ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
       sigfillset(&ours.sa_mask);
       __sigaction(SIGURG, &ours, nullptr);
-    } else if (has_handler(existing) &&
-               (owner_process == 0 || (existing.sa_flags & SA_ONSTACK) == 0)) {
-      exchange_action(number, &existing, nullptr);
+    } else if (owner_process == 0
+                   ? has_handler(existing) || is_reported(number, existing)
+                   : has_handler(existing) && (existing.sa_flags & SA_ONSTACK) == 0) {
+      exchange_action(number, &existing, nullptr, /*in_front=*/owner_process == 0);
     }
   }
   owner_process = getpid();

@@ -13,6 +13,15 @@ void take_over_signals();
 /// As `signal`, with the action's flags.
 sighandler_t set_handler(int number, sighandler_t handler, int flags);
 
+/// Calls the action's handler as the kernel would.
+void call_handler(const struct sigaction& action, siginfo_t& information, ucontext_t& context);
+
+/// Takes the runtime's own handler away too. Safe in a signal handler.
+void restore_default_action(int number);
+
+/// Whether SIGQUIT has come, since the last call, to a process that was started ignoring it.
+bool take_ignored_quit();
+
 /// Keeps the program's handlers from running on this thread, and so from leaving by siglongjmp,
 /// while its goroutine is stopped in the scheduler.
 class postponed_signals {

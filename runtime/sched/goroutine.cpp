@@ -4,10 +4,10 @@
 
 #include <unwind.h>
 
-#include <cinttypes>
 #include <new>
 #include <utility>
 
+#include "diag/last_words.hpp"
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
 #include "sched/processor.hpp"
@@ -119,11 +119,7 @@ std::int64_t count_goroutines() {
 /// The personality routine of a goroutine's bottom frame. The search for a handler gets here with
 /// the throwing frames still in place; when it fails, the C++ runtime calls std::terminate.
 extern "C" _Unwind_Reason_Code weft_report_escape() {
-  const goroutine& self = *this_thread().running;
-  const char* name = name_of(self);
-  warn("an exception escaped goroutine %" PRIu64 "%s%s; it was thrown here:", self.id,
-       *name != '\0' ? ", " : "", name);
-  print_backtrace();
+  say_last_words({"an exception escaped a goroutine"});
   return _URC_CONTINUE_UNWIND;
 }
 

@@ -89,6 +89,13 @@ struct alignas(block_alignment) machine {
   /// The goroutine that is stopped on it. Only the stopper touches these two.
   const goroutine* stopped = nullptr;
   machine* next_stopped = nullptr;
+
+  /// Where the standstill of this number found it; see diag/standstill.cpp.
+  struct {
+    std::atomic<std::uint32_t> number{0};
+    const goroutine* running = nullptr;
+    position where;
+  } still;
 };
 
 /// Remembers the calling thread's signal mask, which every machine starts with.

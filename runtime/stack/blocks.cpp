@@ -294,4 +294,9 @@ void abandon_pool() {
   pool.accepts_blocks = false;
 }
 
+span_list_layout layout_of_goroutine_spans() {
+  return {&pool.classes[goroutine_class].newest, offsetof(span, older), offsetof(span, begin),
+          offsetof(span, carved)};
+}
+
 }  // namespace weft::detail

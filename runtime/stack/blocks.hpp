@@ -122,4 +122,11 @@ nanoseconds release_idle_memory(nanoseconds now);
 /// Starts an empty pool in the child of a fork, where the old one may be in any state.
 void abandon_pool();
 
+/// The list of goroutine spans, for a debugger: the address of its head, and offsets in a span.
+struct span_list_layout {
+  const void* newest;
+  std::size_t older, begin, carved;
+};
+span_list_layout layout_of_goroutine_spans();
+
 }  // namespace weft::detail

@@ -166,9 +166,11 @@ void insert_stack_check(llvm::MachineFunction& function, frame frame, bool needs
                 llvm::MachineOperand::CreateImm(-excess));
   }
   check.compare_with_thread_word(small ? x86.rsp : x86.r11, WEFT_ABI_GUARD_OFFSET);
-  check.unwind_rule(llvm::MCCFIInstruction::createRememberState(nullptr));
   llvm::MCSymbol* body = function.getContext().createTempSymbol("weft_body");
   check.add(x86.jump_if).addMBB(&slow).addImm(below_or_equal)->setPostInstrSymbol(function, body);
+  // After the jump: LLVM looks for the end of the prologue, where a debugger puts its breakpoint,
+  // only past blocks that do not end with one.
+  check.unwind_rule(llvm::MCCFIInstruction::createRememberState(nullptr));
 
   emitter growth(slow, check_flags);
   growth.unwind_rule(llvm::MCCFIInstruction::createRestoreState(nullptr));

@@ -27,9 +27,11 @@ routine weft_checkpoint, WEFT_ABI_SYMBOL(checkpoint)
 1:
   movq -8(%rbp), %r10
   pushq $0
+  begin_stack_crossing
   call weft_save_and_serve
   close_frame
   ret
+  end_stack_crossing
 end_routine weft_checkpoint, WEFT_ABI_SYMBOL(checkpoint)
 
 /* Entered in place of an interrupted instruction, with an interrupt frame at %rsp. */

@@ -118,6 +118,7 @@ WEFT_ABI_SYMBOL(grow_sized):
   jnz .Lcopy
 .Lcall:
   restore_scratch
+  begin_stack_crossing
   call *%r11
   .globl WEFT_ABI_SYMBOL(growth_return)
   .type WEFT_ABI_SYMBOL(growth_return),@function
@@ -134,6 +135,7 @@ WEFT_ABI_SYMBOL(growth_return):
   movq SAVED_RAX, %rax
   close_growth_frame
   ret
+  end_stack_crossing
 
   in_growth_frame
 .Lcopy:

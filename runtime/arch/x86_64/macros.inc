@@ -41,6 +41,17 @@
 \name:
 .endm
 
+/* Around a call whose frame may lie above its caller's, and the way back from it. gdb takes such a
+ * frame for a corrupt stack unless the caller has this name, which a file can use only once. */
+.macro begin_stack_crossing
+  .type __morestack,@function
+__morestack:
+.endm
+
+.macro end_stack_crossing
+  .size __morestack, . - __morestack
+.endm
+
 /* An exception that passes this routine's frame makes the runtime undo the routine's work. */
 .macro undone_by_unwinding
   .cfi_personality 0x1b, weft_personality

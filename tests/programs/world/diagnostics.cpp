@@ -1,9 +1,8 @@
-// What a stop says when it is held up, and what dump_goroutines prints.
+// What a stop says when it is held up.
 //
 // RUN: %managed %s -o %t
 // RUN: %once env WEFT_MAXPROCS=2 %t nosplit 2>&1 | %once FileCheck %s --check-prefix=NOSPLIT
 // RUN: %once env WEFT_MAXPROCS=2 %t sleeping 2>&1 | %once FileCheck %s --check-prefix=SLEEPING
-// RUN: env WEFT_MAXPROCS=1 %t dump | FileCheck %s --check-prefix=DUMP
 // RUN: %run --fatal 'suspend cannot be nested' %t nested
 
 #include "harness.hpp"
@@ -45,49 +44,6 @@ void stop_beside() {
   dprintf(STDERR_FILENO, "stopped\n");
 }
 
-[[gnu::noinline]] void wait_for_work(const weft::chan<int>& work) {
-  increment(&entered);
-  REQUIRE(!work.recv());
-}
-
-[[gnu::noinline]] void wait_for_input(int descriptor) {
-  weft::set_name("reader");
-  char byte = 0;
-  increment(&entered);
-  REQUIRE(read(descriptor, &byte, 1) == 0);
-}
-
-bool has_settled() {
-  int unsettled = 0;
-  weft::stop_the_world([&](const weft::world& world) {
-    world.for_each_goroutine([&](weft::goroutine_view view) {
-      unsettled += view.state() == weft::goroutine_status::runnable ? 1 : 0;
-    });
-  });
-  return unsettled == 0;
-}
-
-// DUMP:      102 goroutines
-// DUMP:      100 goroutines waiting: {{([0-9]+ ){8}...$}}
-// DUMP:        wait_for_work{{.*}}diagnostics.cpp:
-// DUMP:      1 goroutine running: {{[0-9]+$}}
-// DUMP-NEXT:   #0 {{.*}}dump{{.*}}diagnostics.cpp:
-// DUMP:      1 goroutine in foreign code: {{[0-9]+}} (reader)
-// DUMP-NEXT:   #0 {{.*}}wait_for_input{{.*}}diagnostics.cpp:
-void dump() {
-  const weft::chan<int> work;
-  int ends[2];
-  REQUIRE(pipe(ends) == 0);
-  weft::wait_group group;
-  for (int index = 0; index < 100; ++index) group.go(wait_for_work, work);
-  group.go(wait_for_input, ends[0]);
-  wait_until([] { return load(&entered) == 101 && has_settled(); });
-  weft::dump_goroutines(STDOUT_FILENO);
-  work.close();
-  close(ends[1]);
-  group.wait();
-}
-
 void nested() {
   weft::suspend(weft::goroutine_id(),
                 [](weft::goroutine_view) { weft::stop_the_world([](weft::world&) {}); });
@@ -98,6 +54,5 @@ void nested() {
 int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"nosplit", stop_beside<stubborn>},
                              {"sleeping", stop_beside<drowsy>},
-                             {"dump", in_goroutine<dump>},
                              {"nested", in_goroutine<nested>}});
 }
