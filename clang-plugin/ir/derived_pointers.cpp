@@ -1,9 +1,14 @@
 // For `p[i - low - 1]` in a loop, the optimiser keeps only `p - low - 1`, which may point anywhere.
 // Call such a pointer a stray. Its base, the last pointer on the way to it that was inside the
-// object, gets an llvm.fake.use wherever the stray is used, which costs a register but no code.
+// object, is the operand of an empty piece of assembly wherever the stray is used, which costs a
+// register but no code. llvm.fake.use would not do: the back end hoists it to save a copy.
 //
 // Few pointers are strays. One that is `inbounds` is not, and nor is one that the program itself
 // uses as it stands: that takes in the pointer that steps through an array in an ordinary loop.
+//
+// The back end makes strays of its own, for an instruction or two, by adding up the terms of an
+// address in another order: `p[size - i]` becomes `(p - i)[size]`. There the base is kept until
+// the sum is complete.
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
@@ -11,7 +16,9 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ValueHandle.h>
 
 #include "ir/pointer_steps.hpp"
@@ -61,6 +68,56 @@ stray_set find_strays(llvm::Function& function) {
 bool needs_base(const llvm::Instruction& user, const stray_set& strays) {
   return llvm::isa<llvm::GetElementPtrInst>(user) &&
          !strays.contains(const_cast<llvm::Instruction*>(&user));
+}
+
+/// Whether instruction selection, which sees one block at a time, can split an index into terms.
+bool is_sum(const llvm::Value* index, const llvm::BasicBlock* block) {
+  using namespace llvm::PatternMatch;
+  const auto* step = llvm::dyn_cast<llvm::Instruction>(index);
+  if (step == nullptr || step->getParent() != block) return false;
+  const llvm::Value* inner = nullptr;
+  if (match(step, m_ZExtOrSExt(m_Value(inner))) || match(step, m_Neg(m_Value(inner))) ||
+      match(step, m_Shl(m_Value(inner), m_Constant())) ||
+      match(step, m_Mul(m_Value(inner), m_Constant()))) {
+    return is_sum(inner, block);
+  }
+  return match(step, m_Add(m_Value(), m_Value())) || match(step, m_Sub(m_Value(), m_Value()));
+}
+
+/// An address, and the pointer that must stay alive until it has been computed.
+struct dependency {
+  llvm::Instruction* address;
+  llvm::Value* pointer;
+};
+
+/// Adds the addresses with several terms, of which some may add up to a stray.
+void find_reordered_sums(llvm::BasicBlock& block, llvm::SmallVectorImpl<dependency>& found) {
+  struct sum {
+    llvm::Value* pointer;
+    bool may_stray;
+  };
+  llvm::SmallDenseMap<const llvm::Value*, sum, 16> sums;
+  for (llvm::Instruction& instruction : block) {
+    auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+    if (element == nullptr || !derives_pointer(element)) continue;
+    llvm::Value* pointer = element->getPointerOperand();
+    sum total = sums.lookup_or(pointer, sum{pointer, false});
+    // Terms that are never negative stay inside in any order, and constants only move outwards.
+    const bool follows_term = total.pointer != pointer || element->getNumIndices() > 1;
+    total.may_stray |=
+        follows_term && !element->hasAllConstantIndices() && !element->hasNoUnsignedWrap();
+    total.may_stray |=
+        llvm::any_of(element->indices(), [&](llvm::Value* index) { return is_sum(index, &block); });
+    sums[element] = total;
+
+    const auto adds_term = [&](const llvm::User* user) {
+      const auto* next = llvm::dyn_cast<llvm::GetElementPtrInst>(user);
+      return next != nullptr && next->getParent() == &block;
+    };
+    if (total.may_stray && !llvm::all_of(element->users(), adds_term)) {
+      found.push_back({element, total.pointer});
+    }
+  }
 }
 
 /// Gives each stray its base, with a phi or select beside the stray's own where paths differ.
@@ -157,7 +214,9 @@ class use_placer {
 
   void insert_uses() {
     for (const auto& [key, position] : uses_) {
-      llvm::IRBuilder<>(position).CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {key.first});
+      llvm::IRBuilder<> builder(position);
+      auto* type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false);
+      builder.CreateCall(llvm::InlineAsm::get(type, "", "r", /*hasSideEffects=*/true), {key.first});
     }
   }
 
@@ -203,23 +262,22 @@ class use_placer {
 
 void keep_bases_alive(llvm::Function& function) {
   const stray_set strays = find_strays(function);
-  llvm::SmallVector<llvm::Instruction*> addresses;
+  llvm::SmallVector<dependency> dependencies;
   for (llvm::Instruction* stray : strays) {
     for (llvm::User* user : stray->users()) {
       auto* address = llvm::cast<llvm::Instruction>(user);
-      if (needs_base(*address, strays)) addresses.push_back(address);
+      if (needs_base(*address, strays)) dependencies.push_back({address, stray});
     }
   }
-  if (addresses.empty()) return;
+  for (llvm::BasicBlock& block : function) find_reordered_sums(block, dependencies);
+  if (dependencies.empty()) return;
 
   base_finder finder(strays);
   llvm::SmallVector<llvm::WeakTrackingVH> bases;
-  for (llvm::Instruction* address : addresses) {
-    bases.push_back(finder.base_of(address->getOperand(0)));
-  }
+  for (const dependency& each : dependencies) bases.push_back(finder.base_of(each.pointer));
   finder.simplify();
   use_placer placer(function);
-  for (const auto [base, address] : llvm::zip(bases, addresses)) placer.keep(base, address);
+  for (const auto [base, each] : llvm::zip(bases, dependencies)) placer.keep(base, each.address);
   placer.insert_uses();
 }
 

@@ -100,10 +100,13 @@ void add_allocation(std::vector<abi::stack_slot>& slots, const llvm::AllocaInst&
                     std::int64_t offset) {
   const llvm::DataLayout& layout = allocation.getDataLayout();
   pointer_bytes bytes(layout);
-  if (allocation.hasMetadata(mark::declared_type) && !allocation.isArrayAllocation()) {
+  const auto size = static_cast<std::int64_t>(*allocation.getAllocationSize(layout));
+  // One word may be a pointer whatever its type, as a NaN-boxed value is.
+  if (size != word_size && allocation.hasMetadata(mark::declared_type) &&
+      !allocation.isArrayAllocation()) {
     bytes.add(0, allocation.getAllocatedType());
   } else {
-    bytes.add(0, static_cast<std::int64_t>(*allocation.getAllocationSize(layout)));
+    bytes.add(0, size);
   }
   for (const auto [begin, end] : bytes.ranges) {
     add_words(slots, offset + begin, offset + end,
@@ -156,8 +159,9 @@ void note_frame_objects(llvm::MachineFunction& function) {
   noted.clear();
   for (const int index : placed_objects(objects)) {
     const llvm::AllocaInst* allocation = objects.getObjectAllocation(index);
-    if (allocation != nullptr && allocation->hasMetadata(mark::always_reported))
+    if (allocation != nullptr && allocation->hasMetadata(mark::always_reported)) {
       taken.insert(index);
+    }
     noted.push_back(
         {index, allocation, const_cast<llvm::AllocaInst*>(allocation), taken.contains(index)});
   }

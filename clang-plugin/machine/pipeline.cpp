@@ -79,8 +79,6 @@ const llvm::RegisterTargetPassConfigCallback placement([](llvm::TargetMachine&,
   // This pass runs at every level, and has no public ID.
   config->insertPass(std::unique_ptr<llvm::Pass>(llvm::createSafeStackPass())->getPassID(),
                      &pointer_pass::ID);
-  // It would erase the keep-alive of a spilled pointer, and with it the spill's liveness.
-  config->disablePass(&llvm::RemoveLoadsIntoFakeUsesID);
   config->insertPass(&llvm::FinalizeISelID, &routing_pass::ID);
   config->insertPass(&llvm::FinalizeISelID, &objects_pass::ID);
   config->insertPass(&llvm::UnpackMachineBundlesID, &check_pass::ID);

@@ -76,7 +76,8 @@ class analysis {
     tracks_words_ = follow_stack_pointer() && !function_.exposesReturnsTwice();
     exposed_ = exposed_slots(function_, layout_, !tracks_words_);
     for (const abi::stack_slot& slot : exposed_) {
-      if (slot.offset % word_size == 0) exposed_ends_[slot.offset + word_size * slot.words] = slot;
+      const std::int64_t end = slot.offset + word_size * static_cast<std::int64_t>(slot.words);
+      if (slot.offset % word_size == 0) exposed_ends_[end] = slot;
     }
     read_effects();
     solve_forwards();
@@ -196,7 +197,7 @@ class analysis {
       state.first_effect = effects_.size();
       stack_offset stack_pointer = state.stack_pointer;
       for (const llvm::MachineInstr& instruction : each) {
-        if (instruction.isMetaInstruction() && !instruction.isFakeUse()) continue;
+        if (instruction.isMetaInstruction()) continue;
         effects_.push_back(effect_of(instruction, stack_pointer));
         if (stack_pointer) advance(stack_pointer, instruction);
       }
@@ -301,7 +302,6 @@ class analysis {
         ++entry;
       }
     }
-    std::erase_if(found.instructions, [](const auto& at) { return at.instruction->isFakeUse(); });
     list_words(found, ever);
     return found;
   }

@@ -8,7 +8,6 @@
 
 #include "machine/pointer_writer.hpp"
 
-#include <llvm/CodeGen/AsmPrinter.h>
 #include <llvm/CodeGen/MachineFrameInfo.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/MC/MCContext.h>

@@ -1,15 +1,12 @@
 // Writes one function's pointer table, for map_writer.cpp.
 #pragma once
 
+#include <llvm/CodeGen/AsmPrinter.h>
+
 #include <cstddef>
 #include <vector>
 
 #include "machine/pointer_analysis.hpp"
-
-namespace llvm {
-class AsmPrinter;
-class MCSymbol;
-}  // namespace llvm
 
 namespace weft::plugin {
 

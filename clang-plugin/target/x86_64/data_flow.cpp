@@ -170,8 +170,7 @@ class flow_reader {
         registers_(registers_for(function_)),
         operation_(operation_of(instruction)),
         address_(address_of(instruction)),
-        opaque_(instruction.isCall() || instruction.isReturn() || instruction.isInlineAsm() ||
-                instruction.isFakeUse()) {}
+        opaque_(instruction.isCall() || instruction.isReturn() || instruction.isInlineAsm()) {}
 
   data_flow read() {
     if (operation_ == operation::nothing) return flow_;
