@@ -12,8 +12,10 @@
 #include "diag/symbols.hpp"
 #include "diag/text.hpp"
 #include "process/locals.hpp"
+#include "sched/machine.hpp"
+#include "stack/address_space.hpp"
 #include "weft/world.hpp"
-#include "world/pause.hpp"
+#include "world/goroutine_blocks.hpp"
 #include "world/stack_walk.hpp"
 
 namespace weft::detail {
@@ -57,26 +59,12 @@ goroutine_status status_of(const goroutine& asked, bool is_foreign) {
   return state == goroutine_state::running ? goroutine_status::running : goroutine_status::runnable;
 }
 
-void add_frames(call_stack& stack, const position& where, bool cached) {
-  for (stack_walk walk(where, cached); walk.next();) {
+void add_frames(call_stack& stack, const position& where, place_cache* cache) {
+  for (stack_walk walk(where, cache); walk.next();) {
     const code_place& place = walk.place();
     const bool shown = place.kind == code_kind::managed || place.kind == code_kind::foreign;
     if (shown && !stack.add(place.address)) break;
   }
-}
-
-template <typename Visit>
-void for_each_living(Visit visit) {
-  for_each_goroutine_span(
-      [](void* data, std::span<const std::byte> blocks) {
-        const auto* first = reinterpret_cast<const goroutine*>(blocks.data());
-        for (const goroutine& each : std::span(first, blocks.size() / sizeof(goroutine))) {
-          const goroutine_state state = each.state;
-          if (state == goroutine_state::created || state == goroutine_state::finished) continue;
-          (*static_cast<Visit*>(data))(each);
-        }
-      },
-      &visit);
 }
 
 }  // namespace
@@ -145,7 +133,7 @@ void census::add(const goroutine& added, const position* where, bool is_foreign)
   likeness seen;
   seen.status = status_of(added, is_foreign);
   seen.has_begun = added.has_begun;
-  if (where != nullptr) add_frames(seen.stack, *where, may_use_cache_);
+  if (where != nullptr) add_frames(seen.stack, *where, cache_);
 
   group** link = &buckets_[seen.hash() % buckets_.size()];
   while (*link != nullptr && (*link)->shared != seen) link = &(*link)->next_in_bucket;
@@ -165,13 +153,10 @@ void census::add(const goroutine& added, const position* where, bool is_foreign)
 }
 
 void census::take(const standstill& still, const position* own) {
-  // The cache is the stopper's, and no stop can begin during a standstill.
-  may_use_cache_ = requested_stop.subject == nullptr;
-  if (may_use_cache_) clear_place_cache();
-
   std::size_t count = 0;
   for (const machine* each = still.machines(); each != nullptr; each = each->next_living) ++count;
   std::span<const machine*> held = allocate<const machine*>(count);
+  cache_ = allocate<place_cache>(1).data();
   buckets_ = allocate<group*>(bucket_count);
   if (buckets_.empty() || held.size() != count) return;
   count = 0;
@@ -183,7 +168,8 @@ void census::take(const standstill& still, const position* own) {
   const auto running_on = [](const machine* each) { return each->still.running; };
   std::ranges::sort(held, {}, running_on);
 
-  for_each_living([&](const goroutine& each) {
+  for_each_block([&](const goroutine& each) {
+    if (!is_alive(each)) return;
     if (&each == thread.running) {
       if (own != nullptr) add(each, own, is_foreign(thread.mode));
     } else if (const void* context = each.context) {

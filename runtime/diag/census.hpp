@@ -7,6 +7,7 @@
 
 namespace weft::detail {
 
+class place_cache;
 class standstill;
 class text;
 struct goroutine;
@@ -40,7 +41,7 @@ class census {
   std::span<group*> buckets_;
   std::size_t groups_ = 0;
   std::size_t goroutines_ = 0;
-  bool may_use_cache_ = false;
+  place_cache* cache_ = nullptr;
 };
 
 /// Prints a goroutine's identifier, and its name if it has one.

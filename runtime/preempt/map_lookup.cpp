@@ -7,15 +7,15 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <array>
 #include <cstring>
-#include <span>
 
 #include "weft/abi/layout.h"
 
 namespace weft::detail {
 namespace {
+
+constexpr std::size_t cache_line_size = 64;
 
 /// .eh_frame_hdr, in the one encoding that every linker writes.
 struct unwind_index {
@@ -31,8 +31,19 @@ struct unwind_index {
   std::int32_t frames;
   std::uint32_t count;
 
-  [[nodiscard]] std::span<const entry> entries() const {
-    return {reinterpret_cast<const entry*>(this + 1), count};
+  /// The last entry that starts at or before `distance`, or else the first. Each round compares
+  /// with three entries, whose cache misses overlap, and has no branch to mispredict.
+  [[nodiscard]] const entry& nearest(std::int64_t distance) const {
+    const auto* first = reinterpret_cast<const entry*>(this + 1);
+    const auto is_passed = [&](std::size_t index) -> std::size_t {
+      return first[index].function <= distance;
+    };
+    std::size_t left = count;
+    for (std::size_t quarter = left / 4; quarter != 0; quarter = left / 4) {
+      first += quarter * (is_passed(quarter) + is_passed(2 * quarter) + is_passed(3 * quarter));
+      left -= 3 * quarter;
+    }
+    return first[(left > 1 ? is_passed(1) : 0) + (left > 2 ? is_passed(2) : 0)];
   }
 };
 
@@ -53,14 +64,10 @@ Value read(std::uintptr_t address) {
 
 located_function function_around(const unwind_index& index, std::uintptr_t address) {
   const auto base = reinterpret_cast<std::uintptr_t>(&index);
-  if (index.format != unwind_index::usual_format) return {};
-  const auto entries = index.entries();
-  const auto after = std::ranges::upper_bound(entries, static_cast<std::int64_t>(address - base),
-                                              {}, &unwind_index::entry::function);
-  if (after == entries.begin()) return {};
-
-  const std::uintptr_t begin = base + after[-1].function;
-  const std::uintptr_t place = base + after[-1].description;
+  if (index.format != unwind_index::usual_format || index.count == 0) return {};
+  const unwind_index::entry& nearest = index.nearest(static_cast<std::int64_t>(address - base));
+  const std::uintptr_t begin = base + nearest.function;
+  const std::uintptr_t place = base + nearest.description;
   const auto description = read<frame_description>(place);
   // If this disagrees, the entry has some other encoding.
   if (place + offsetof(frame_description, function) + description.function != begin) return {};
@@ -106,7 +113,10 @@ std::optional<abi::function_map> map_of(const located_function& function) {
   return map;
 }
 
-std::optional<located_map> find_map(std::uintptr_t address) {
+[[gnu::flatten]] std::optional<located_map> find_map(std::uintptr_t address) {
+  // Most functions are short, so this fetches the trailer while the index is being searched.
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+  __builtin_prefetch(reinterpret_cast<const void*>(address + cache_line_size));
   const std::optional<located_function> function = find_function(address);
   const std::optional<abi::function_map> map = function ? map_of(*function) : std::nullopt;
   if (!map) return std::nullopt;

@@ -53,7 +53,7 @@ bool is_allocator(std::uintptr_t function) {
 }  // namespace
 
 bool holds_no_lock(const position& where) {
-  for (stack_walk walk(where, false); walk.next();) {
+  for (stack_walk walk(where); walk.next();) {
     const code_place& place = walk.place();
     if (place.kind != code_kind::foreign) {
       const landmark caller = landmark_at(walk.frame().address);

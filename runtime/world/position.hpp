@@ -37,4 +37,12 @@ struct position {
   }
 };
 
+/// For a thread that is in foreign code.
+inline position position_behind_gate(const thread_state& thread) {
+  position where{frame_of_gate(*reinterpret_cast<const gate_record*>(thread.system_top))};
+  where.describe(thread);
+  where.behind_gate = true;
+  return where;
+}
+
 }  // namespace weft::detail

@@ -11,6 +11,8 @@
 
 namespace weft::detail {
 
+class place_cache;
+
 /// Passes non-null words to the program, a batch at a time.
 class root_sink {
  public:
@@ -58,6 +60,6 @@ class scoped_root_source {
 void report_root_sources(root_sink& sink);
 
 /// Reports a stopped goroutine's registers and frames.
-void report_stack(const position& where, scan kind, root_sink& sink);
+void report_stack(const position& where, scan kind, place_cache& cache, root_sink& sink);
 
 }  // namespace weft::detail

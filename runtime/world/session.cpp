@@ -8,6 +8,7 @@
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
 #include "sync/turnstile.hpp"
+#include "world/goroutine_blocks.hpp"
 #include "world/roots.hpp"
 #include "world/stack_walk.hpp"
 #include "world/stop.hpp"
@@ -23,6 +24,7 @@ struct {
   const stop* of_world = nullptr;
   /// Where the owner stands, if it is a goroutine.
   const position* own_position = nullptr;
+  place_cache places;
 } constinit current;
 
 const void* identity() {
@@ -34,7 +36,7 @@ class turn {
  public:
   turn() : in_front_((prepare(), &current)) {
     current.owner = identity();
-    clear_place_cache();
+    current.places.clear();
   }
   ~turn() { current.owner = nullptr; }
   turn(const turn&) = delete;
@@ -73,25 +75,6 @@ class processor_put_aside {
   processor* processor_;
 };
 
-/// Calls `visit` with every block that may be a goroutine, whatever is in it.
-template <typename Visit>
-void for_each_block(Visit visit) {
-  for_each_goroutine_span(
-      [](void* data, std::span<const std::byte> blocks) {
-        const auto* first = reinterpret_cast<const goroutine*>(blocks.data());
-        for (const goroutine& each : std::span(first, blocks.size() / sizeof(goroutine))) {
-          (*static_cast<Visit*>(data))(each);
-        }
-      },
-      &visit);
-}
-
-/// Whether the block holds a goroutine that has been started and has not ended.
-bool is_alive(const goroutine& block) {
-  const goroutine_state state = block.state.load(std::memory_order_acquire);
-  return state != goroutine_state::created && state != goroutine_state::finished;
-}
-
 template <typename Argument>
 void call_program(callback<Argument> function, Argument argument) {
   function.call(function.target, argument);
@@ -125,7 +108,7 @@ goroutine_status stopped_goroutine::status() const {
 std::size_t stopped_goroutine::trace(std::span<void*> addresses) const {
   std::size_t count = 0;
   with_position(*this, [&](const position& start) {
-    for (stack_walk walk(start, true); walk.next();) {
+    for (stack_walk walk(start, &current.places); walk.next();) {
       const code_place& place = walk.place();
       if (place.kind != code_kind::managed && place.kind != code_kind::foreign) continue;
       if (count < addresses.size()) addresses[count] = reinterpret_cast<void*>(place.address);
@@ -140,7 +123,8 @@ void stopped_goroutine::report(scan kind, root_sink& sink) const {
   const std::span<const std::byte> closure = closure_bytes(subject);
   sink.add_range(closure.data(), closure.size());
   if (subject.has_begun) report_locals(subject, sink);
-  with_position(*this, [&](const position& start) { report_stack(start, kind, sink); });
+  with_position(*this,
+                [&](const position& start) { report_stack(start, kind, current.places, sink); });
 }
 
 void with_world_stopped(callback<std::nullptr_t> inside) {

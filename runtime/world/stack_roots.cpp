@@ -13,8 +13,8 @@ namespace {
 
 class stack_reporter {
  public:
-  stack_reporter(const position& where, root_sink& sink)
-      : where_(where), walk_(where, true), sink_(sink) {}
+  stack_reporter(const position& where, place_cache& cache, root_sink& sink)
+      : where_(where), walk_(where, &cache), sink_(sink) {}
 
   void report(scan kind) {
     for (bool innermost = true; walk_.next(); innermost = false) {
@@ -29,6 +29,7 @@ class stack_reporter {
         add_mapped_frame(place);
       } else {
         add_registers(register_set::all, vector_set::all);
+        if (place.kind == code_kind::foreign && frame().interrupted) add_sums_of_registers();
         // Only a signal leaves a frame with no map, and a red zone in use.
         add_frame_up_to(walk_.top(), innermost);
       }
@@ -47,6 +48,17 @@ class stack_reporter {
     for (std::uint32_t rest = vectors; rest != 0; rest &= rest - 1) {
       for (const std::uintptr_t lane : lanes_of(frame().vectors, std::countr_zero(rest))) {
         sink_.add(lane);
+      }
+    }
+  }
+
+  /// memcmp and its kin step through two buffers with one pointer and the distance between them.
+  void add_sums_of_registers() {
+    for (std::uint32_t first = register_set::scratch & frame().known; first != 0;) {
+      const std::uintptr_t term = frame().registers[std::countr_zero(first)];
+      first &= first - 1;
+      for (std::uint32_t rest = first; rest != 0; rest &= rest - 1) {
+        sink_.add(term + frame().registers[std::countr_zero(rest)]);
       }
     }
   }
@@ -132,8 +144,8 @@ class stack_reporter {
 
 }  // namespace
 
-void report_stack(const position& where, scan kind, root_sink& sink) {
-  stack_reporter(where, sink).report(kind);
+void report_stack(const position& where, scan kind, place_cache& cache, root_sink& sink) {
+  stack_reporter(where, cache, sink).report(kind);
 }
 
 }  // namespace weft::detail

@@ -8,23 +8,12 @@
 
 #include "world/stack_walk.hpp"
 
-#include <array>
 #include <bit>
 
 #include "preempt/map_lookup.hpp"
 
 namespace weft::detail {
 namespace {
-
-/// A million goroutines are parked in a few dozen places, and decoding one takes far longer than
-/// stepping over its frame.
-struct cached_place {
-  std::uint64_t generation = 0;
-  bool interrupted = false;
-  code_place place;
-};
-constinit std::array<cached_place, 256> cache;
-constinit std::uint64_t generation = 1;
 
 bool look_up(std::uintptr_t address, bool interrupted, code_place& place) {
   const std::optional<located_function> function = find_function(address);
@@ -39,8 +28,8 @@ bool look_up(std::uintptr_t address, bool interrupted, code_place& place) {
   if (const std::optional<abi::function_map> map = map_of(*function)) {
     place.kind = in_runtime ? code_kind::runtime : code_kind::managed;
     const auto unsafe = interrupted ? map->unsafe_at(offset) : std::nullopt;
-    place.has_map = unsafe != abi::unsafe_reason::stack_check &&
-                    unsafe != abi::unsafe_reason::inline_assembly;
+    place.has_map =
+        unsafe != abi::unsafe_reason::stack_check && unsafe != abi::unsafe_reason::inline_assembly;
     place.flags = map->flags;
     place.pointers = abi::pointer_table(*map).at(offset);
   } else if (in_runtime) {
@@ -49,30 +38,28 @@ bool look_up(std::uintptr_t address, bool interrupted, code_place& place) {
   return true;
 }
 
-bool look_up_in_cache(std::uintptr_t address, bool interrupted, code_place& place) {
+}  // namespace
+
+bool place_cache::find(std::uintptr_t address, bool interrupted, code_place& place) {
   constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-  cached_place& entry = cache[address * golden_ratio >> (64 - std::countr_zero(cache.size()))];
-  if (entry.generation != generation || entry.place.address != address ||
-      entry.interrupted != interrupted) {
-    if (!look_up(address, interrupted, entry.place)) return false;
-    entry.generation = generation;
-    entry.interrupted = interrupted;
+  entry& cached = entries_[address * golden_ratio >> (64 - std::countr_zero(entries_.size()))];
+  if (cached.generation != generation_ || cached.place.address != address || address == 0 ||
+      cached.interrupted != interrupted) {
+    if (!look_up(address, interrupted, cached.place)) return false;
+    cached.generation = generation_;
+    cached.interrupted = interrupted;
   }
-  place = entry.place;
+  place = cached.place;
   return true;
 }
 
-}  // namespace
-
-void clear_place_cache() { ++generation; }
-
-stack_walk::stack_walk(const position& where, bool cached)
+stack_walk::stack_walk(const position& where, place_cache* cache)
     : frame_(where.frame),
       stack_(where.stack),
       home_(where.stack),
       system_begin_(where.system_begin),
       system_end_(where.system_end),
-      cached_(cached),
+      cache_(cache),
       lost_(where.behind_gate && !stack_->contains(frame_.stack_pointer())) {
   if (!lost_ && is_on_system_stack(frame_.stack_pointer())) system_begin_ = frame_.stack_pointer();
 }
@@ -107,8 +94,8 @@ bool stack_walk::enter_frame() {
   if (is_on_system_stack(bottom)) system_begin_ = bottom;
 
   const std::uintptr_t address = frame_.address - (frame_.interrupted ? 0 : 1);
-  const bool found = cached_ ? look_up_in_cache(address, frame_.interrupted, place_)
-                             : look_up(address, frame_.interrupted, place_);
+  const bool found = cache_ != nullptr ? cache_->find(address, frame_.interrupted, place_)
+                                       : look_up(address, frame_.interrupted, place_);
   if (!found || place_.rules.top_register >= frame_.registers.size()) return false;
   top_ = frame_.registers[place_.rules.top_register] + place_.rules.top_offset;
   home_ = segment_with(top_);
@@ -160,7 +147,7 @@ bool stack_walk::leave_frame() {
 std::uintptr_t find_culprit(const position& where) {
   constexpr std::uint64_t holding = abi::function_flag::nosplit | abi::function_flag::nopreempt;
   std::uintptr_t found = 0;
-  for (stack_walk walk(where, false); walk.next();) {
+  for (stack_walk walk(where); walk.next();) {
     const code_place& place = walk.place();
     if (place.kind == code_kind::managed && (found == 0 || (place.flags & holding) != 0)) {
       found = place.address;

@@ -1,6 +1,7 @@
 // Walking the stack of a goroutine that stands still. A walk takes no lock and does not allocate.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "stack/segment.hpp"
@@ -10,7 +11,7 @@
 
 namespace weft::detail {
 
-enum class code_kind : std::uint8_t { managed, runtime, assembly, foreign };
+enum class code_kind : std::uint8_t { foreign, managed, runtime, assembly };
 
 /// What the tables say about one instruction.
 struct code_place {
@@ -25,16 +26,31 @@ struct code_place {
   abi::pointer_map pointers;
 };
 
-/// Forgets the places that walks have cached, whose modules may since have been unloaded.
-void clear_place_cache();
+/// A million goroutines are parked in a few dozen places, and decoding one takes far longer than
+/// stepping over its frame. A cache has one user at a time. Zeroed memory is an empty one.
+class place_cache {
+ public:
+  /// False if the address has no unwind table.
+  bool find(std::uintptr_t address, bool interrupted, code_place& place);
+  /// Call whenever a module may have been unloaded.
+  void clear() { ++generation_; }
+
+ private:
+  struct entry {
+    std::uint64_t generation = 0;
+    bool interrupted = false;
+    code_place place;
+  };
+  std::array<entry, 256> entries_{};
+  std::uint64_t generation_ = 0;
+};
 
 /// Visits frames from the innermost out, across segments, checkpoints and callbacks.
 ///
-///   for (stack_walk walk(where, true); walk.next();) use(walk.frame());
+///   for (stack_walk walk(where); walk.next();) use(walk.frame());
 class stack_walk {
  public:
-  /// Only the one who has made the current stop may use the cache.
-  stack_walk(const position& where, bool cached);
+  explicit stack_walk(const position& where, place_cache* cache = nullptr);
 
   /// False at the bottom of the stack, or if the walk is lost.
   bool next();
@@ -73,7 +89,7 @@ class stack_walk {
   const segment* home_;
   std::uintptr_t system_begin_;
   std::uintptr_t system_end_;
-  bool cached_;
+  place_cache* cache_;
   bool lost_;
 };
 

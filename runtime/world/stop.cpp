@@ -48,13 +48,6 @@ constexpr nanoseconds patience = 2 * second;
 /// How long an overdue thread is given to say where it is.
 constexpr nanoseconds time_to_answer = 100 * millisecond;
 
-position position_behind_gate(const thread_state& thread) {
-  position where{frame_of_gate(*reinterpret_cast<const gate_record*>(thread.system_top))};
-  where.describe(thread);
-  where.behind_gate = true;
-  return where;
-}
-
 bool is_settling(const machine& target) {
   return target.resting || target.thread->claimed == nullptr || is_foreign(target.thread->mode);
 }

@@ -15,7 +15,7 @@ namespace lisp {
 namespace {
 
 constexpr std::size_t cells_in_batch = 64;
-constexpr std::int64_t poison = 0x0dead'dead'dead'dead;
+constexpr std::int64_t poison = 0x7ead'dead'dead'dead;
 
 /// A root may point just past its object, and that is still inside the slot.
 struct slot {

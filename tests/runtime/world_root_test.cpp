@@ -1,5 +1,6 @@
 // What is among the roots, and what is not. tests/programs/world tries every instruction.
 #include <bit>
+#include <cstring>
 #include <stdexcept>
 #include <thread>
 
@@ -22,7 +23,7 @@ GOROUTINE_TEST(world_roots, the_callers_own_frames) {
 GOROUTINE_TEST(world_roots, a_running_loop_has_its_live_pointer_but_no_scalars) {
   const mark live;
   const mark scalar;
-  const double disguised = std::bit_cast<double>(scalar.address());
+  const auto disguised = std::bit_cast<double>(scalar.address());
   counter stage;
   const subject spinner([&] {
     const long* held = live.address();
@@ -41,6 +42,28 @@ GOROUTINE_TEST(world_roots, a_running_loop_has_its_live_pointer_but_no_scalars) 
     EXPECT_GE(copies, 8);
   });
   stage.add(1);
+}
+
+GOROUTINE_TEST_ON(world_roots, both_buffers_of_a_comparison_that_is_under_way, 2) {
+  // Pages that are never written cost nothing but time.
+  constexpr std::size_t size = std::size_t{64} << 20U;
+  static std::array<std::array<char, size>, 2> buffers;
+  std::atomic<bool> finished = false;
+  const subject comparer([&] {
+    while (!finished)
+      opaque(std::memcmp(opaque(buffers[0].data()), opaque(buffers[1].data()), size));
+  });
+  std::array<bool, 2> in_middle{};
+  const auto note = [&](void* word) {
+    const auto offset = std::bit_cast<std::size_t>(word) - std::bit_cast<std::size_t>(&buffers);
+    if (offset < 2 * size && offset % size / (size / 4) == 1) in_middle[offset / size] = true;
+  };
+  EXPECT_TRUE(eventually([&] {
+    weft::suspend(comparer.id(), [&](weft::goroutine_view view) { view.for_each_root(note); });
+    return in_middle[0] || in_middle[1];
+  }));
+  EXPECT_TRUE(in_middle[0] && in_middle[1]);
+  finished = true;
 }
 
 GOROUTINE_TEST(world_roots, frames_and_arguments_behind_nested_gates) {

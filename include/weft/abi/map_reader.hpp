@@ -42,9 +42,13 @@ class byte_reader {
   }
 
   /// An unsigned LEB128 number. Nothing in a record reaches 2^35, so sums cannot overflow.
-  constexpr std::uint64_t number() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 35; shift += 7) {
+  [[gnu::always_inline]] constexpr std::uint64_t number() {
+    const std::uint8_t first = byte();
+    if (first < 0x80U) [[likely]] {
+      return first;
+    }
+    std::uint64_t value = first & 0x7fU;
+    for (unsigned shift = 7; shift < 35; shift += 7) {
       const std::uint8_t next = byte();
       value |= std::uint64_t{next & 0x7fU} << shift;
       if ((next & 0x80U) == 0) return value;

@@ -68,7 +68,8 @@ struct pointer_map {
   constexpr void for_each_slot(Visit visit) const {
     unsigned next = place::first_word;
     for_each_listed_slot([&](const stack_slot& slot) {
-      if (!slot.tracked || (next < place::second_bank && places.has(next++))) visit(slot);
+      if (!slot.tracked || (next < place::second_bank && places.has(next))) visit(slot);
+      next += slot.tracked ? 1 : 0;
     });
   }
 

@@ -168,7 +168,8 @@ std::array<std::uintptr_t, 8> lanes_of(const std::byte* vectors, unsigned number
   for (const vector_component& each : components) {
     const unsigned index = number - each.first_register;
     if (index >= 16 || (in_use >> each.number & 1U) == 0) continue;
-    const std::uintptr_t* first = words + each.offset / sizeof *words + index * each.lanes;
+    const auto* part = reinterpret_cast<const std::uintptr_t*>(vectors + each.offset);
+    const std::uintptr_t* first = part + std::size_t{index} * each.lanes;
     for (unsigned lane = 0; lane < each.lanes; ++lane) lanes[each.first_lane + lane] = first[lane];
   }
   return lanes;

@@ -14,6 +14,7 @@ namespace register_set {
 inline constexpr std::uint32_t all = 0xff7f;
 /// rbx, rbp and r12 to r15.
 inline constexpr std::uint32_t preserved = 0xf048;
+inline constexpr std::uint32_t scratch = all & ~preserved;
 /// rdi, rsi, rdx, rcx, r8 and r9.
 inline constexpr std::uint32_t arguments = 0x0336;
 /// rax and rdx.
