@@ -87,11 +87,12 @@ void print_instruction(llvm::raw_ostream& out, const function& subject, const in
       reason ? llvm::formatv("unsafe: {0}", abi::name_of(*reason)).str() : "safe";
   out << llvm::formatv("{0,10:x}  ", subject.start.address + step.offset);
   llvm::WithColor(out, reason ? llvm::raw_ostream::RED : llvm::raw_ostream::GREEN)
-      << llvm::formatv("{0,-25}", safety);
+      << llvm::formatv("{0,-28}", safety);
   const bool annotated = !pointers.empty() || !step.reference.empty();
   out << llvm::left_justify(step.text, annotated ? 36 : 0);
-  if (!pointers.empty())
+  if (!pointers.empty()) {
     llvm::WithColor(out, llvm::raw_ostream::YELLOW) << "  {" << pointers << '}';
+  }
   if (!step.reference.empty()) out << "  # " << step.reference;
   out << '\n';
 }

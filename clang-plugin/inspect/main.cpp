@@ -102,8 +102,9 @@ void inspect(const request& wanted) {
   std::vector<function> chosen = input.functions();
   if (wanted.function) keep_matching(chosen, *wanted.function);
   const std::uint64_t pc = wanted.pc ? parse_address(*wanted.pc) : 0;
-  if (wanted.pc)
+  if (wanted.pc) {
     std::erase_if(chosen, [&](const function& subject) { return !subject.contains(pc); });
+  }
 
   if (wanted.json) {
     print_json(llvm::outs(), chosen);

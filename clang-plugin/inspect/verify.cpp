@@ -8,6 +8,7 @@
 #include <array>
 #include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "disassembler.hpp"
@@ -32,7 +33,11 @@ class verifier {
     check_trailer();
     check_stack_check();
     check_frame();
-    if (!subject_.map.has(flag::nosplit | flag::nopreempt | flag::runtime)) check_loops();
+    if (subject_.map.has(flag::nosplit | flag::nopreempt | flag::runtime)) {
+      check_wholly_unsafe();
+    } else {
+      check_loops();
+    }
     return mismatches_;
   }
 
@@ -104,6 +109,7 @@ class verifier {
       const instruction& step = code_[index];
       if (step.compares_with_guard && code_[index + 1].branch) {
         slow_path_ = *code_[index + 1].branch;
+        if (!unsafe_[index + 1]) report(step.offset, "the stack check is not an unsafe range");
         return WEFT_ABI_SMALL_FRAME + excess;
       }
       if (step.branch || step.calls || !step.falls_through || step.stack_growth != 0) break;
@@ -145,9 +151,11 @@ class verifier {
       const instruction& step = code_[index];
       // What a failed check pushes is not the frame.
       if (!step.stack_growth || step.offset >= slow_path_) continue;
+      // Nor is what alloca adds, which past the prologue may look the same.
+      if (subject_.map.has(flag::dynamic_frame) && step.branch && step.branch != slow_path_) return;
       const std::int64_t used =
           depth + std::max(*step.stack_growth, step.accesses_memory ? step.reach : 0);
-      if (used > static_cast<std::int64_t>(subject_.map.frame_size)) {
+      if (std::cmp_greater(used, subject_.map.frame_size)) {
         report(step.offset, llvm::formatv("the code uses {0} bytes of stack, but the frame is {1}",
                                           used, subject_.map.frame_size));
         return;
@@ -158,6 +166,12 @@ class verifier {
         pending.emplace(step.calls ? pending.end() : pending.begin(), next, depth);
       }
     }
+  }
+
+  void check_wholly_unsafe() {
+    const auto safe = std::ranges::find_if(unsafe_, [](const auto& reason) { return !reason; });
+    if (safe == unsafe_.end()) return;
+    report(code_[safe - unsafe_.begin()].offset, "a function that is never preempted is safe here");
   }
 
   /// Removes the unsafe instructions that no other leads to, until only loops are left.

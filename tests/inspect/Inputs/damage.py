@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-MODES = [["--json"], ["--function", "."], ["--stats"]]
+MODES = [["--json"], ["--function", "."], ["--stats"], ["--verify"]]
 REFUSED = 1
 
 

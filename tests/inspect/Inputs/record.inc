@@ -5,6 +5,9 @@
 .set NOPREEMPT, 4
 .set DYNAMIC_FRAME, 16
 
+# A pointer table for the next record: define `table` to emit it, and set `has_table`.
+.set has_table, 0
+
 .macro begin_function name
   .type \name, @function
 \name:
@@ -23,10 +26,14 @@
   .long \name - .
   .uleb128 .Lend\@ - .Lbody\@
 .Lbody\@:
-  .uleb128 .Lcode_end\@ - \name, \flags, \frame, .Lend\@ - .Lranges\@
+  .uleb128 .Lcode_end\@ - \name, \flags, \frame, .Ltable\@ - .Lranges\@
 .Lranges\@:
   .ifnb \ranges
     .byte \ranges
+  .endif
+.Ltable\@:
+  .if has_table
+    table
   .endif
 .Lend\@:
   .popsection

@@ -124,4 +124,10 @@ void prepare_stepping(attempt kind, unsigned seed) {
   handle(SIGURG, after_preemption_attempt);
 }
 
+void swap_return_addresses() {
+  for (skipped_checkpoint& each : skipped) {
+    if (each.slot != nullptr) std::swap(*each.slot, each.return_address);
+  }
+}
+
 step_counts counts_so_far() { return counts; }

@@ -22,6 +22,10 @@ struct step_counts {
 void prepare_stepping(attempt kind, unsigned seed);
 step_counts counts_so_far();
 
+/// A checkpoint that is not stepped through has a false return address, which a walk of the stack
+/// cannot follow. This puts the true ones in place, or takes them out again.
+void swap_return_addresses();
+
 // The flag belongs to the thread, so a blocking call may pass it to another goroutine.
 void start_stepping();
 void stop_stepping();

@@ -5,15 +5,16 @@
 #include <alloca.h>
 
 #include <array>
+#include <bit>
 #include <cstdarg>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 #include <weft/weft.hpp>
 
+#include "../../../../../samples/lisp/evaluate.hpp"
+#include "../../../../../samples/lisp/syntax.hpp"
 #include "basics.h"
-#include "evaluate.hpp"
-#include "syntax.hpp"
 
 namespace subjects {
 
@@ -116,21 +117,36 @@ inline long byte_buffer() {
   return sum;
 }
 
-using quartet = std::array<cell*, 4>;
+#ifdef __AVX512F__
+inline constexpr int lane_count = 8;
+#else
+inline constexpr int lane_count = 4;
+#endif
+using row = std::array<cell*, lane_count>;
 
 // For a moment, one side's pointers are only in vector registers.
-[[gnu::noinline]] inline void exchange(quartet& left, quartet& right) {
-  using lanes = std::uintptr_t __attribute__((vector_size(sizeof(quartet)), aligned(8), may_alias));
-  const lanes held = *reinterpret_cast<lanes*>(&left);
+[[gnu::noinline]] inline void exchange(row& left, row& right) {
+  using lanes [[gnu::vector_size(sizeof(row)), gnu::aligned(8), gnu::may_alias]] = std::uintptr_t;
+  const lanes held = *reinterpret_cast<volatile lanes*>(&left);
+#ifdef __AVX512F__
+  // That leaves it only the upper sixteen.
+  asm volatile("" ::
+                   : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
+                     "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+#endif
   *reinterpret_cast<volatile lanes*>(&left) = *reinterpret_cast<lanes*>(&right);
   *reinterpret_cast<volatile lanes*>(&right) = held;
 }
 
 inline long vector_registers() {
-  quartet left{number(1), number(2), number(3), number(4)};
-  quartet right{number(5), number(6), number(7), number(8)};
+  row left;
+  row right;
+  for (int index = 0; index < lane_count; ++index) {
+    left[index] = number(index);
+    right[index] = number(index + three);
+  }
   exchange(left, right);
-  return sum_of(left.data(), 4) - 2 * sum_of(right.data(), 4);
+  return sum_of(left.data(), lane_count) - 2 * sum_of(right.data(), lane_count);
 }
 
 // The optimiser would like to keep only `bytes - low - 1`, which is far outside the cell.
@@ -146,6 +162,41 @@ inline long derived_pointer() {
   return sum_bytes(bytes, low, low + 8);
 }
 
+// The back end would like to compute `bytes - back` first, and to overwrite `bytes` with it.
+[[gnu::noinline]] inline long byte_before(const unsigned char* bytes, long back) {
+  return bytes[3'000'002 - back];
+}
+
+[[gnu::noinline]] inline const unsigned char* advance(const unsigned char* bytes, long first,
+                                                      long second, long third) {
+  return bytes + (first - (3 * second + third));
+}
+
+inline long reordered_sums() {
+  const long far = 1'000'000L * three;
+  const auto bytes = [] { return reinterpret_cast<unsigned char*>(&number(0x03'0201)->integer); };
+  const long first = byte_before(bytes(), far);
+  return 7 * first + *advance(bytes(), 4 * far + 1, far, far);
+}
+
+[[gnu::noinline]] inline double boxed(long value) { return std::bit_cast<double>(number(value)); }
+
+inline long pointers_in_doubles() {
+  const double first = boxed(three);
+  const double second = boxed(5);
+  return 7 * value_of(std::bit_cast<cell*>(first)) + value_of(std::bit_cast<cell*>(second));
+}
+
+inline long packed_structure() {
+  struct [[gnu::packed]] {
+    char tag;
+    cell* value;
+  } record{1, number(three)};
+  escape(&record);
+  const long other = value_of(number(1));
+  return other + value_of(record.value);
+}
+
 inline long dynamic_frames() {
   long sum = 0;
   // The second is too large for the segment.
@@ -158,7 +209,7 @@ inline long dynamic_frames() {
 }
 
 inline long realigned_frame() {
-  alignas(64) quartet cells{number(1), number(2), number(3), number(4)};
+  alignas(64) std::array cells{number(1), number(2), number(3), number(4)};
   return sum_of(cells.data(), 4);
 }
 
@@ -199,14 +250,21 @@ inline long preserving_convention() {
   return use(number(1), number(three));
 }
 
+inline void read_program() {
+  own_cell =
+      cons(lisp::read("(cdr ((lambda (n) (disguised-cons n n)) 7))"), lisp::standard_environment());
+}
+
 inline long interpreter() {
-  cell* program = lisp::read("(define f (lambda (n) (disguised-cons n n))) (* 2 (cdr (f 7)))");
-  return value_of(lisp::evaluate_all(program, lisp::standard_environment()));
+  cell* prepared = std::exchange(own_cell, nullptr);
+  return value_of(lisp::evaluate_all(car(prepared), cdr(prepared)));
 }
 
 struct subject {
   const char* name;
   long (*run)();
+  /// What would take too long to step through.
+  void (*prepare)() = [] {};
 };
 
 inline constexpr auto all = std::to_array<subject>({
@@ -220,13 +278,16 @@ inline constexpr auto all = std::to_array<subject>({
     {"byte_buffer", byte_buffer},
     {"vector_registers", vector_registers},
     {"derived_pointer", derived_pointer},
+    {"reordered_sums", reordered_sums},
+    {"pointers_in_doubles", pointers_in_doubles},
+    {"packed_structure", packed_structure},
     {"dynamic_frames", dynamic_frames},
     {"realigned_frame", realigned_frame},
     {"thread_local_variable", thread_local_variable},
     {"channel_buffer", channel_buffer},
     {"foreign_callback", foreign_callback},
     {"preserving_convention", preserving_convention},
-    {"interpreter", interpreter},
+    {"interpreter", interpreter, read_program},
 });
 
 }  // namespace subjects
