@@ -36,8 +36,8 @@
 namespace weft::detail {
 namespace {
 
-/// About what a signal takes to arrive, if its thread has a CPU.
-constexpr nanoseconds spin_time = 10 * microsecond;
+/// Time enough for a signal to arrive, even in a virtual machine, if its thread has a CPU.
+constexpr nanoseconds spin_time = 30 * microsecond;
 constexpr nanoseconds shortest_sleep = 20 * microsecond;
 constexpr nanoseconds longest_sleep = millisecond;
 /// How long the others stay stopped for the sake of a goroutine that refuses to be.
