@@ -21,7 +21,12 @@ function(weft_add_benchmark target)
   add_dependencies(weft-benchmarks ${target})
 endfunction()
 
-weft_add_benchmark(weft-bench SOURCES scheduling/weft.cpp LIBRARIES weft::weft)
+add_library(weft-bench-code OBJECT EXCLUDE_FROM_ALL scheduling/weft.cpp scheduling/weft_width.cpp)
+target_link_libraries(weft-bench-code PRIVATE weft-bench-harness weft::weft)
+weft_enable_warnings(weft-bench-code)
+weft_add_benchmark(weft-bench SOURCES $<TARGET_OBJECTS:weft-bench-code> LIBRARIES weft::weft)
+weft_add_benchmark(weft-bench-shared SOURCES $<TARGET_OBJECTS:weft-bench-code> LIBRARIES weft::shared)
+add_dependencies(weft-benchmarks weft-http-server)
 weft_add_benchmark(weft-bench-fiber SOURCES scheduling/fiber.cpp scheduling/fiber_setup.cpp
                    LIBRARIES Boost::fiber)
 # Lazy binding needs more stack than a small fiber has.

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,10 +26,15 @@ class Command:
     program: Path
     workload: str
     settings: dict[str, str] = field(default_factory=dict)
+    serves: bool = False
+
+    def words(self) -> list[str]:
+        driver = [sys.executable, str(Path(__file__).with_name("http_load.py"))]
+        return [*(driver if self.serves else []), str(self.program), self.workload]
 
     def __str__(self) -> str:
         settings = [f"{name}={value}" for name, value in self.settings.items()]
-        return shlex.join([*settings, str(self.program), self.workload])
+        return shlex.join([*settings, *self.words()])
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ def sample(command: Command, checksum: int | None, timeout: float = HANG_SECONDS
     start = time.monotonic()
     try:
         process = subprocess.run(
-            [command.program, command.workload],
+            command.words(),
             env=os.environ | command.settings,
             capture_output=True,
             text=True,

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
+import chart
 import workloads
 from measure import BenchmarkError, Command, best_of, medians
 from table import VERDICT_COLUMNS, Column, Table, quantity, verdict
@@ -31,6 +32,8 @@ class Options:
     rounds: int = 5
     procs: int = len(os.sched_getaffinity(0))
     markdown: bool = False
+    shared: bool = False
+    chart: Path | None = None
 
     def built(self, name: str) -> Path:
         path = self.build / "bin" / name
@@ -73,7 +76,8 @@ def best_fiber_command(program: Path, workload: Workload, threads: int) -> Comma
 
 
 def compare_with_peers(options: Options, chosen: Sequence[Workload]) -> None:
-    weft, fiber = options.built("weft-bench"), options.built("weft-bench-fiber")
+    weft = options.built("weft-bench-shared" if options.shared else "weft-bench")
+    server, fiber = options.built("weft-http-server"), options.built("weft-bench-fiber")
     go, go_version = build_go(options)
     columns = [
         *NAME_COLUMNS,
@@ -81,21 +85,27 @@ def compare_with_peers(options: Options, chosen: Sequence[Workload]) -> None:
         *VERDICT_COLUMNS,
         Column("Boost's settings", 23, numeric=False),
     ]
+    bars = []
     for procs in sorted({1, options.procs}):
-        title = f"{'One P' if procs == 1 else f'{procs} Ps'}: Weft over the better peer"
-        table = Table(title, columns, options.markdown)
+        panel = "One P" if procs == 1 else f"{procs} Ps"
+        table = Table(f"{panel}: Weft over the better peer", columns, options.markdown)
         for workload in chosen:
+            programs = {"WEFT_MAXPROCS": server if workload.serves else weft, "GOMAXPROCS": go}
             commands = [
-                Command(weft, workload.name, {"WEFT_MAXPROCS": str(procs)}),
-                Command(go, workload.name, {"GOMAXPROCS": str(procs)}),
+                Command(program, workload.name, {variable: str(procs)}, workload.serves)
+                for variable, program in programs.items()
             ]
             if workload.fibers is not Fibers.CANNOT:
                 commands.append(best_fiber_command(fiber, workload, procs))
             figures = medians(commands, workload.checksum, options.rounds if workload.varies else 1)
             cells = [quantity(figure, workload.unit) for figure in figures] + ["-"]
             _, *tuning = commands[-1].settings.values()
-            judged = verdict(figures[0] / min(figures[1:]), workload.target)
+            ratio, target = figures[0] / min(figures[1:]), workload.target_on(procs)
+            bars.append(chart.Bar(panel, workload.title, ratio, target))
+            judged = verdict(ratio, target)
             table.row([workload.name, workload.title, *cells[:3], *judged, ", ".join(tuning)])
+    if options.chart:
+        options.chart.write_text(chart.draw(bars))
 
 
 def code_kibibytes(path: Path) -> float:
@@ -105,24 +115,29 @@ def code_kibibytes(path: Path) -> float:
 
 def compare_with_plain(options: Options, chosen: Sequence[str]) -> None:
     builds = ["weft-bench-plain", "weft-bench-managed"]
-    programs = [options.built(build) for build in builds]
-    columns = [*NAME_COLUMNS, Column("Plain", 9), Column("Weft", 9), *VERDICT_COLUMNS]
+    plain, managed = (options.built(build) for build in builds)
+    columns = [*NAME_COLUMNS, Column("Plain", 9), Column("In spawn", 8), Column("In run", 7)]
+    columns += VERDICT_COLUMNS[1:]
     table = Table("The price of the plugin: a goroutine over a thread", columns, options.markdown)
 
-    def row(name: str, title: str, figures: Sequence[float], unit: str, target: float) -> float:
-        ratio = figures[1] / figures[0]
-        cells = [quantity(figure, unit) for figure in figures]
-        table.row([name, title, *cells, *verdict(ratio, target)])
-        return ratio
+    def row(name: str, title: str, base: str, ratios: Sequence[float], target: float) -> None:
+        in_spawn, in_run = ratios
+        met = {2: "yes", 1: "one", 0: "no"}[sum(ratio <= target for ratio in ratios)]
+        table.row([name, title, base, f"{in_spawn:.3f}", f"{in_run:.3f}", f"{target:g}", met])
 
-    ratios = []
+    rows = []
     for name in chosen:
-        times = medians([Command(program, name) for program in programs], None, options.rounds)
-        ratios.append(row(name, workloads.OVERHEAD[name], times, "ms", workloads.OVERHEAD_TARGET))
-    mean = verdict(geometric_mean(ratios), workloads.MEAN_OVERHEAD_TARGET)
-    table.row(["", "Geometric mean of the rows above", "", "", *mean])
-    sizes = [code_kibibytes(options.built(f"{build}.o")) for build in builds]
-    row("", ".text of all the workloads", sizes, "KiB", workloads.CODE_SIZE_TARGET)
+        starts = [Command(managed, name, {"BENCH_START": start}) for start in ("spawn", "run")]
+        base, *times = medians([Command(plain, name), *starts], None, options.rounds)
+        rows.append([time / base for time in times])
+        title = workloads.OVERHEAD[name]
+        row(name, title, quantity(base, "ms"), rows[-1], workloads.OVERHEAD_TARGET)
+    # A row that the plugin happens to speed up must not hide the price of the others.
+    means = [geometric_mean([max(ratio, 1) for ratio in own]) for own in zip(*rows, strict=True)]
+    row("", "Geometric mean, gains counted as 1", "", means, workloads.MEAN_OVERHEAD_TARGET)
+    base, size = (code_kibibytes(options.built(f"{build}.o")) for build in builds)
+    title = ".text of all the workloads"
+    row("", title, quantity(base, "KiB"), [size / base] * 2, workloads.CODE_SIZE_TARGET)
 
 
 def positive(text: str) -> int:
@@ -144,8 +159,11 @@ def parse_options() -> Options:
     add("--go", help=f"the go command (default: {Options.go})")
     add("--rounds", type=positive, help=f"runs of each program (default: {Options.rounds})")
     add("--procs", type=positive, help="Ps for the second table (default: one for each CPU)")
+    add("--shared", action="store_true", help="link Weft's side with the shared library")
+    add("--chart", type=Path, metavar="FILE", help="draw the ratios to the peers in an SVG file")
     add("--markdown", action="store_true", help="print Markdown tables")
-    options = parser.parse_intermixed_args(namespace=Options())
+    options = Options()
+    parser.parse_intermixed_args(namespace=options)
 
     names = options.names or list(workloads.GROUPS)
     options.names = [each for name in names for each in workloads.GROUPS.get(name, [name])]
@@ -159,10 +177,17 @@ def main() -> None:
     options = parse_options()
     print(f"Times are medians of {options.rounds}, each from a fresh process. Lower is better.")
     try:
-        if scheduling := [each for each in workloads.SCHEDULING if each.name in options.names]:
+        with_peers = [*workloads.SCHEDULING, *workloads.WIDTH]
+        if scheduling := [each for each in with_peers if each.name in options.names]:
             compare_with_peers(options, scheduling)
         if overhead := [name for name in workloads.OVERHEAD if name in options.names]:
             compare_with_plain(options, overhead)
+        if "edge" in options.names:
+            (extra,) = medians([Command(options.built("weft-bench"), "edge")], 1, options.rounds)
+            print(
+                f"\nA hot call costs {extra:.1f} ns more at a segment's edge than at the best depth "
+                f"(target: {workloads.EDGE_TARGET_NANOSECONDS} ns)."
+            )
     except BenchmarkError as error:
         sys.exit(f"error: {error}")
 

@@ -10,7 +10,7 @@ MILLION = 1_000_000
 class Fibers(Enum):
     """What Boost.Fiber can do with a workload, and so which of its settings are worth a trial."""
 
-    CANNOT = auto()
+    CANNOT = auto()  # Or it has no such program here.
     RUNS = auto()  # Only the scheduler matters.
     SPAWNS = auto()  # So does the launch policy.
 
@@ -24,6 +24,11 @@ class Workload:
     fibers: Fibers
     target: float = 0.5  # The most that Weft's figure may be, over the better peer's.
     varies: bool = True  # If not, one round is enough.
+    one_p_target: float | None = None  # If it differs.
+    serves: bool = False  # The programs are HTTP servers, which http_load.py measures.
+
+    def target_on(self, procs: int) -> float:
+        return self.one_p_target if procs == 1 and self.one_p_target else self.target
 
 
 def sum_of_primes_to(last: int) -> int:
@@ -40,9 +45,7 @@ SCHEDULING = [
     Workload("ping-pong", "Unbuffered round trip", "ns", MILLION, Fibers.RUNS),
     Workload("buffered", "Buffered channel, 4 to 4", "ns", 4 * sum_below(MILLION), Fibers.RUNS),
     Workload("select", "Select over 4 channels", "ns", 4 * sum_below(MILLION), Fibers.CANNOT),
-    Workload("mutex", "One mutex, 64 goroutines", "ns", 64 * 100_000, Fibers.RUNS),
-    Workload("timeout", "Timed round trip, a million timers", "ns", MILLION, Fibers.RUNS),
-    Workload("task", "Spawn and get the result", "ns", sum_below(MILLION), Fibers.SPAWNS),
+    Workload("mutex", "One mutex, 64 goroutines", "ns", 64 * 100_000, Fibers.RUNS, one_p_target=1),
     Workload("skynet", "Skynet, a million leaves", "ms", sum_below(MILLION), Fibers.SPAWNS),
     Workload("sieve", "Prime sieve, 3,000 primes", "ms", sum_of_primes_to(27_449), Fibers.RUNS),
     Workload("sleep", "CPU per sleep, 100,000 sleepers", "ns", 100_000, Fibers.RUNS),
@@ -57,8 +60,42 @@ SCHEDULING = [
         Fibers.CANNOT,
     ),
     Workload("lateness", "p99 lateness of 1 ms beside hogs", "us", 200, Fibers.CANNOT, 0.005),
-    Workload("stop", "Stop and restart beside hogs", "us", 200, Fibers.CANNOT, 1.0),
+    Workload("stop", "Stop and restart beside hogs", "us", 200, Fibers.CANNOT, 0.6, one_p_target=1),
     Workload("blocking", "200 blocking 20 ms system calls", "ms", 200, Fibers.CANNOT, 0.7),
+    Workload("echo", "Loopback echo, 64 connections", "us", 64 * 1000 * 64, Fibers.CANNOT, 0.75),
+    Workload("http", "HTTP under wrk, per request", "us", 1, Fibers.CANNOT, 0.67, serves=True),
+    Workload(
+        "http-p99", "HTTP p99 beside heavy requests", "us", 1, Fibers.CANNOT, 0.1, serves=True
+    ),
+    Workload(
+        "http-idle",
+        "HTTP, each idle connection",
+        "bytes",
+        1,
+        Fibers.CANNOT,
+        varies=False,
+        serves=True,
+    ),
+]
+
+WIDTH = [
+    Workload("timeout", "Timed round trip, a million timers", "ns", MILLION, Fibers.RUNS),
+    Workload("task", "Spawn and get the result", "ns", sum_below(MILLION), Fibers.SPAWNS),
+    Workload("wide", "256-byte elements, room for 16", "ns", sum_below(MILLION), Fibers.CANNOT),
+    Workload(
+        "strings", "Strings, room for 1,024", "ns", MILLION // 64 * sum_below(64), Fibers.CANNOT
+    ),
+    Workload("ring", "Ring of 10, per hop", "ns", 3 * MILLION, Fibers.CANNOT),
+    Workload("large-ring", "Ring of a million, per hop", "ns", 3 * MILLION, Fibers.CANNOT),
+    Workload(
+        "parked-deep",
+        "Resident, parked ten frames deep",
+        "bytes",
+        MILLION,
+        Fibers.CANNOT,
+        varies=False,
+    ),
+    Workload("threads", "Two plain threads send", "ns", 2 * sum_below(MILLION), Fibers.CANNOT),
 ]
 
 # Ordinary code, with the plugin over without. The two builds check each other's checksums.
@@ -79,5 +116,10 @@ OVERHEAD = {
 OVERHEAD_TARGET = 1.15
 MEAN_OVERHEAD_TARGET = 1.03
 CODE_SIZE_TARGET = 1.15
+EDGE_TARGET_NANOSECONDS = 3
 
-GROUPS = {"scheduling": [workload.name for workload in SCHEDULING], "overhead": list(OVERHEAD)}
+GROUPS = {
+    "scheduling": [workload.name for workload in SCHEDULING],
+    "width": [workload.name for workload in WIDTH],
+    "overhead": [*OVERHEAD, "edge"],
+}

@@ -16,13 +16,8 @@ namespace {
 bench::result run_in_background(bench::job body) {
   bench::result outcome{};
 #ifdef BENCH_IN_GOROUTINE
-  weft::wait_group running;
-  running.add(1);
-  weft::go([&] {
-    outcome = body();
-    running.done();
-  });
-  running.wait();
+  // `run` starts on a large segment, and `spawn` on the usual small one.
+  outcome = bench::setting("BENCH_START") == "spawn" ? weft::spawn(body).get() : weft::run(body);
 #else
   std::thread([&] { outcome = body(); }).join();
 #endif

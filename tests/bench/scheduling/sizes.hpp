@@ -44,6 +44,12 @@ constexpr std::uint64_t samples_beside_hogs = 200;
 
 constexpr std::uint64_t blocking_calls = 200;
 
+constexpr std::uint64_t echo_connections = 64;
+constexpr std::uint64_t echoes_each = 1000;
+constexpr std::size_t echo_size = 64;
+
+constexpr std::uint64_t ring_hops = 3 * million;
+
 /// Time for the last goroutines to get from "about to park" to parked.
 constexpr std::chrono::milliseconds settling_time{50};
 

@@ -6,41 +6,17 @@
 #include <cstdint>
 #include <ctime>
 #include <mutex>
-#include <numeric>
 #include <optional>
 #include <vector>
 
-#include <weft/weft.hpp>
+#include <weft/net.hpp>
 
-#include "harness.hpp"
-#include "sizes.hpp"
+#include "weft_workloads.hpp"
 
 namespace bench {
 namespace {
 
 using namespace std::chrono_literals;
-using channel = weft::chan<std::uint64_t>;
-
-/// Starts `body(0)` to `body(count - 1)` as goroutines of `group`. `body` must outlive them.
-void start(weft::wait_group& group, std::uint64_t count, const auto& body) {
-  group.add(static_cast<int>(count));
-  for (std::uint64_t index = 0; index < count; ++index) {
-    weft::go([&group, &body, index] {
-      body(index);
-      group.done();
-    });
-  }
-}
-
-/// Runs `body(0)` to `body(count - 1)` as goroutines, and adds up what they return.
-std::uint64_t sum_over(std::uint64_t count, const auto& body) {
-  std::vector<std::uint64_t> parts(count);
-  const auto store = [&](std::uint64_t index) { parts[index] = body(index); };
-  weft::wait_group group;
-  start(group, count, store);
-  group.wait();
-  return std::reduce(parts.begin(), parts.end());
-}
 
 result yield() {
   const stopwatch watch;
@@ -213,23 +189,7 @@ result sleep() {
 }
 
 result parked() {
-  const channel gate;
-  weft::wait_group arrived;
-  weft::wait_group finished;
-  std::atomic<std::uint64_t> resumed = 0;
-  const auto park = [&](std::uint64_t) {
-    arrived.done();
-    if (!gate.recv()) ++resumed;
-  };
-  const double before = resident_bytes();
-  arrived.add(million);
-  start(finished, million, park);
-  arrived.wait();
-  weft::sleep_for(settling_time);
-  const double growth = resident_bytes() - before;
-  gate.close();
-  finished.wait();
-  return {.figure = growth / million, .checksum = resumed};
+  return memory_while([](const channel& gate) { return gate.recv() ? 0 : 1; });
 }
 
 using frame = std::array<std::uint64_t, 8>;
@@ -308,6 +268,31 @@ result blocking() {
   return {.figure = watch.milliseconds(), .checksum = completed};
 }
 
+result echo() {
+  const weft::net::listener listener = weft::net::listen("127.0.0.1:0");
+  const stopwatch watch;
+  const std::uint64_t total = sum_over(echo_connections, [&](std::uint64_t) {
+    const weft::net::conn client = weft::net::dial(listener.local_address());
+    weft::go([server = listener.accept()] {
+      std::array<char, echo_size> message{};
+      while (const std::size_t size = server.read(message.data(), message.size())) {
+        server.write(message.data(), size);
+      }
+    });
+    std::array<char, echo_size> message{};
+    std::uint64_t echoed = 0;
+    for (std::uint64_t trip = 0; trip < echoes_each; ++trip) {
+      client.write(message.data(), message.size());
+      do {
+        echoed += client.read(message.data(), echo_size - (echoed % echo_size));
+      } while (echoed % echo_size != 0);
+    }
+    return echoed;
+  });
+  return {.figure = watch.nanoseconds_per(echo_connections * echoes_each) / 1000,
+          .checksum = total};
+}
+
 }  // namespace
 }  // namespace bench
 
@@ -328,6 +313,14 @@ int main(int argc, char** argv) {
                            {"recursion", bench::recursion},
                            {"lateness", bench::lateness},
                            {"stop", bench::stop_the_world},
-                           {"blocking", bench::blocking}},
+                           {"blocking", bench::blocking},
+                           {"echo", bench::echo},
+                           {"wide", bench::wide_elements},
+                           {"strings", bench::string_elements},
+                           {"ring", bench::small_ring},
+                           {"large-ring", bench::large_ring},
+                           {"parked-deep", bench::parked_deep},
+                           {"threads", bench::thread_senders},
+                           {"edge", bench::segment_edge}},
                           [](bench::job body) { return weft::run(body); });
 }

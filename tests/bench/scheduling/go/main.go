@@ -1,7 +1,7 @@
 // The scheduling workloads in Go. GOMAXPROCS sets the number of Ps.
 //
 // Like the C++ programs, this one takes the name of a workload, runs it once, and prints a figure
-// and a checksum on one line.
+// and a checksum on one line. With --listen ADDRESS it is an HTTP server instead.
 package main
 
 import (
@@ -15,25 +15,35 @@ import (
 )
 
 var workloads = map[string]func() (figure float64, checksum uint64){
-	"yield":     yield,
-	"spawn":     spawn,
-	"ping-pong": pingPong,
-	"buffered":  buffered,
-	"select":    selectOfFour,
-	"mutex":     mutex,
-	"timeout":   timeout,
-	"task":      task,
-	"skynet":    skynet,
-	"sieve":     sieve,
-	"sleep":     sleep,
-	"parked":    parked,
-	"recursion": recursion,
-	"lateness":  lateness,
-	"stop":      stopTheWorld,
-	"blocking":  blocking,
+	"yield":       yield,
+	"spawn":       spawn,
+	"ping-pong":   pingPong,
+	"buffered":    buffered,
+	"select":      selectOfFour,
+	"mutex":       mutex,
+	"timeout":     timeout,
+	"task":        task,
+	"skynet":      skynet,
+	"sieve":       sieve,
+	"sleep":       sleep,
+	"parked":      func() (float64, uint64) { return parkedBelow(0) },
+	"recursion":   recursion,
+	"lateness":    lateness,
+	"stop":        stopTheWorld,
+	"blocking":    blocking,
+	"echo":        echo,
+	"wide":        wideElements,
+	"strings":     stringElements,
+	"ring":        func() (float64, uint64) { return ring(10) },
+	"large-ring":  func() (float64, uint64) { return ring(million) },
+	"parked-deep": func() (float64, uint64) { return parkedBelow(10) },
+	"threads":     threadSenders,
 }
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == "--listen" {
+		serve(os.Args[2])
+	}
 	if len(os.Args) != 2 || workloads[os.Args[1]] == nil {
 		names := slices.Sorted(maps.Keys(workloads))
 		fmt.Fprintln(os.Stderr, "usage:", os.Args[0], "WORKLOAD, one of", names)

@@ -28,6 +28,10 @@ const (
 	hogsPerProcessor  = 2
 	samplesBesideHogs = 200
 	blockingCalls     = 200
+	echoConnections   = 64
+	echoesEach        = 1000
+	echoSize          = 64
+	ringHops          = 3 * million
 	settlingTime      = 50 * time.Millisecond
 )
 
@@ -252,15 +256,14 @@ func sleep() (float64, uint64) {
 	return (cpuNanoseconds() - before) / (sleepers * sleepsEach), rested
 }
 
-func parked() (float64, uint64) {
+// parkedBelow gives the resident memory of a goroutine that waits under so many frames.
+func parkedBelow(frames uint64) (float64, uint64) {
 	gate := make(chan uint64)
 	var arrived, finished sync.WaitGroup
 	var resumed atomic.Uint64
 	park := func() {
 		arrived.Done()
-		if _, open := <-gate; !open {
-			resumed.Add(1)
-		}
+		resumed.Add(waitBelow(frames, gate))
 		finished.Done()
 	}
 	before := residentBytes()
