@@ -13,6 +13,8 @@ struct alignas(block_alignment) {
   thread_lock lock;
   goroutine_list woken WEFT_GUARDED_BY(lock);
   goroutine_list hogs WEFT_GUARDED_BY(lock);
+  goroutine_list new_hogs WEFT_GUARDED_BY(lock);
+  int new_hogs_in_a_row WEFT_GUARDED_BY(lock) = 0;
   /// The ordinary lane, split so that the thread limit needs no search through a million.
   goroutine_list without_thread WEFT_GUARDED_BY(lock);
   goroutine_list with_thread WEFT_GUARDED_BY(lock);
@@ -28,8 +30,9 @@ struct alignas(block_alignment) {
 
 void publish_sizes() WEFT_REQUIRES(queue.lock) {
   queue.woken_size.store(queue.woken.size(), std::memory_order_relaxed);
-  queue.hog_size.store(queue.hogs.size(), std::memory_order_relaxed);
-  queue.size.store(queue.woken.size() + queue.hogs.size() + queue.without_thread.size() +
+  const std::size_t hogs = queue.hogs.size() + queue.new_hogs.size();
+  queue.hog_size.store(hogs, std::memory_order_relaxed);
+  queue.size.store(queue.woken.size() + hogs + queue.without_thread.size() +
                    queue.with_thread.size());
 }
 
@@ -37,6 +40,7 @@ goroutine_list& list_for(const goroutine& added, lane which) WEFT_REQUIRES(queue
   if (queue.sets_aside && !added.needed_for_exit) return queue.set_aside;
   if (which == lane::woken) return queue.woken;
   if (which == lane::hog) return queue.hogs;
+  if (which == lane::new_hog) return queue.new_hogs;
   return added.kept_thread != nullptr ? queue.with_thread : queue.without_thread;
 }
 
@@ -88,7 +92,10 @@ goroutine_list take(std::size_t most) {
 goroutine* take_hog() {
   if (!has_hog()) return nullptr;
   const scoped_lock guard(queue.lock);
-  goroutine* taken = take_from(queue.hogs);
+  const bool new_one =
+      !queue.new_hogs.empty() && (queue.hogs.empty() || queue.new_hogs_in_a_row < 8);
+  queue.new_hogs_in_a_row = new_one && !queue.hogs.empty() ? queue.new_hogs_in_a_row + 1 : 0;
+  goroutine* taken = take_from(new_one ? queue.new_hogs : queue.hogs);
   publish_sizes();
   return taken;
 }
@@ -97,6 +104,7 @@ goroutine* take_one_with_thread() {
   const scoped_lock guard(queue.lock);
   // Without threads, the lanes' order of precedence is beside the point.
   sort_in(std::exchange(queue.woken, {}), lane::ordinary);
+  sort_in(std::exchange(queue.new_hogs, {}), lane::ordinary);
   sort_in(std::exchange(queue.hogs, {}), lane::ordinary);
   goroutine* taken = queue.with_thread.pop_front();
   publish_sizes();
@@ -121,8 +129,8 @@ void set_aside_unneeded(bool on) {
   const scoped_lock guard(queue.lock);
   queue.sets_aside = on;
   goroutine_list all;
-  for (goroutine_list* list :
-       {&queue.set_aside, &queue.woken, &queue.hogs, &queue.without_thread, &queue.with_thread}) {
+  for (goroutine_list* list : {&queue.set_aside, &queue.woken, &queue.hogs, &queue.new_hogs,
+                               &queue.without_thread, &queue.with_thread}) {
     all.append(std::exchange(*list, {}));
   }
   sort_in(all, lane::ordinary);

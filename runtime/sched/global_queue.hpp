@@ -15,6 +15,10 @@ enum class lane : std::uint8_t {
   /// Preempted. These stay out of the Ps' own queues, where woken goroutines would wait behind
   /// them.
   hog,
+  /// Preempted for the first time since it blocked, and early. It may well be no hog, so it does
+  /// not
+  /// wait for each of those to have a whole slice.
+  new_hog,
 };
 
 void push(goroutine& added, lane which);

@@ -155,6 +155,8 @@ class watcher {
     }
     watched.was_interrupted_for_wakeup = slice_end > now_;
     woken_unclaimed_ = false;
+    // The goroutine that runs next may be a hog too.
+    period_ = std::min(period_, wakeup_slice / 2);
     preempt(watched, owner);
   }
 

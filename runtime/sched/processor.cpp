@@ -24,6 +24,14 @@ void processor::overflow(goroutine& added) {
   global_queue::push(moved, global_queue::lane::ordinary);
 }
 
+bool processor::has_woken_work() const {
+  // A goroutine's memory stays mapped, so a look at one that has just been taken does no harm.
+  const auto has_begun = [](goroutine* each) {
+    return each != nullptr && std::atomic_ref(each->has_begun).load(std::memory_order_relaxed);
+  };
+  return has_begun(run_next.load(std::memory_order_relaxed)) || queue.any_of(has_begun);
+}
+
 void processor::drain() {
   goroutine_list moved;
   if (goroutine* first = take_run_next()) moved.push_back(*first);

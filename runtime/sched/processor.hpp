@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <span>
 
-#include "os/backoff.hpp"
 #include "sched/global_queue.hpp"
 #include "sched/run_queue.hpp"
 #include "sched/solo.hpp"
@@ -58,10 +57,11 @@ struct alignas(block_alignment) processor {
   run_queue queue;
   solo alone;
 
-  /// How long a thief spins here before it sleeps, and when it last stole.
+  /// How long a thief spins here before it sleeps, and when a spin last found work.
   nanoseconds spin_time = 0;
-  nanoseconds stolen_at = 0;
-  backoff between_steals;
+  nanoseconds found_work_at = 0;
+  std::int64_t found_work_turn = 0;
+  nanoseconds theft_delay = 0;
 
   counter goroutines_started;
   counter goroutines_finished;
@@ -96,12 +96,8 @@ struct alignas(block_alignment) processor {
     return preempted_turn.load(std::memory_order_relaxed) == turns.get();
   }
 
-  /// A goroutine's memory stays mapped, so a look at one that has just been taken does no harm.
-  [[nodiscard]] bool has_woken_work() const {
-    goroutine* next_up = run_next.load(std::memory_order_relaxed);
-    return next_up != nullptr &&
-           std::atomic_ref(next_up->has_begun).load(std::memory_order_relaxed);
-  }
+  /// Whether a goroutine that has run before is queued. For the monitor.
+  [[nodiscard]] bool has_woken_work() const;
 
   // The rest is for the owner.
 

@@ -1,6 +1,7 @@
 // A P's own queue of runnable goroutines: a ring that its owner fills and anyone may take from.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -17,6 +18,15 @@ class run_queue {
   [[nodiscard]] std::uint32_t size() const {
     const std::uint32_t head = head_.load(std::memory_order_acquire);
     return tail_.load(std::memory_order_acquire) - head;
+  }
+
+  /// Any thread. It may be shown goroutines that have been taken.
+  bool any_of(bool (*test)(goroutine*)) const {
+    const std::uint32_t head = head_.load(std::memory_order_acquire);
+    for (std::uint32_t left = std::min(size(), capacity); left != 0; --left) {
+      if (test(slots_[(head + left - 1) % capacity].load(std::memory_order_relaxed))) return true;
+    }
+    return false;
   }
 
   /// The owner only. False if it is full.

@@ -199,9 +199,10 @@ void queue_woken(goroutine& woken) {
   }
 }
 
-void give_way_as_hog(thread_state& thread, goroutine& self, goroutine* next, bool keep_thread) {
+void give_way_as_hog(thread_state& thread, goroutine& self, goroutine* next, bool keep_thread,
+                     global_queue::lane lane) {
   become_runnable(thread, self, keep_thread);
-  global_queue::push(self, global_queue::lane::hog);
+  global_queue::push(self, lane);
   wake_processor();
   if (keep_thread) {
     give_way(thread, self, next);
@@ -360,9 +361,11 @@ void preempt_goroutine(bool keep_thread) {
   goroutine& self = *thread.running;
   own.interrupted.store(true, std::memory_order_relaxed);
   own.hog_left = steady_now();
+  const bool is_new = own.was_interrupted_for_wakeup && !own.runs_preempted_hog();
   goroutine* next = next_goroutine(thread, own);
   if (next != nullptr || own.retired || settings.stress) {
-    give_way_as_hog(thread, self, next, keep_thread);
+    using enum global_queue::lane;
+    give_way_as_hog(thread, self, next, keep_thread, is_new ? new_hog : hog);
   }
   begin_hog_turn(*this_thread().own_processor);
 }

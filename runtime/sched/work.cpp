@@ -1,6 +1,7 @@
 #include "sched/work.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "net/poller.hpp"
 #include "os/clock.hpp"
@@ -17,10 +18,14 @@ constexpr int turns_between_polls = 61;
 
 /// About what it costs to put a thread to sleep and wake it again.
 constexpr nanoseconds longest_spin = 40 * microsecond;
-/// Moving a goroutine to another core costs both cores more than this much work saves.
-constexpr nanoseconds least_worthwhile_work = 2 * microsecond;
+/// What it costs the two cores to move work between them: once, and for each goroutine.
+constexpr nanoseconds cost_of_theft = 4 * microsecond;
+constexpr nanoseconds cost_of_moving_one = 600;
+constexpr nanoseconds longest_theft_delay = 128 * microsecond;
 /// Each look at a victim takes its cache lines away from it.
 constexpr nanoseconds time_between_rounds = 3 * microsecond;
+
+constexpr nanoseconds nap = 50 * microsecond;
 
 /// How long other goroutines may keep a P from a waiting hog.
 constexpr nanoseconds longest_wait_for_hogs = millisecond;
@@ -52,6 +57,8 @@ void run_own_timers(processor& own, bool urgent) {
 struct lingering_goroutine {
   processor* victim = nullptr;
   std::int64_t turn = 0;
+  /// One has been run by its own P instead.
+  bool has_escaped = false;
 };
 
 goroutine* steal_queued(processor& own, processor& victim) {
@@ -68,7 +75,7 @@ goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& ling
     const solo::visit visit(lingering.victim->alone);
     if (goroutine* taken = lingering.victim->run_next.exchange(nullptr)) return taken;
   }
-  lingering = {};
+  lingering.has_escaped |= std::exchange(lingering.victim, nullptr) != nullptr;
   const auto victims = all_processors();
   // The clock's low bits are random enough to spread the thieves out.
   const std::size_t start = static_cast<std::size_t>(now) % victims.size();
@@ -76,7 +83,7 @@ goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& ling
     processor& victim = *victims[(start + step) % victims.size()];
     if (&victim == &own) continue;
     if (goroutine* taken = steal_queued(own, victim)) return taken;
-    if (victim.has_local_work()) lingering = {&victim, victim.turns.get()};
+    if (victim.has_local_work()) lingering = {&victim, victim.turns.get(), lingering.has_escaped};
     queue_all(own, victim.timers.take_due(now), false);
     if (own.has_local_work()) break;
   }
@@ -86,23 +93,31 @@ goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& ling
 /// Looks for work of the P's own until `end`, and for others' too from `first_theft`.
 goroutine* search(thread_state& thread, processor& own, nanoseconds first_theft, nanoseconds end) {
   lingering_goroutine lingering;
-  for (nanoseconds now = steady_now(); now < end && !own.retired;) {
+  nanoseconds now = steady_now();
+  // A plain thread that sends gets further without a receiver that is woken for each value.
+  const nanoseconds first_global_look = std::min(first_theft, now + longest_spin / 4);
+  while (now < end && !own.retired) {
     if (goroutine* stolen = now >= first_theft ? steal_once(own, now, lingering) : nullptr) {
       own.steals.add(1);
-      own.stolen_at = steady_now();
       begin_slice(thread, own);
       return stolen;
     }
     if (poller::is_active()) queue_all(own, poller::take_ready(), false);
+    // The thread that will bring the work may be waiting for this very core.
+    yield_thread();
     const nanoseconds next_round = now + time_between_rounds;
     do {
-      if (own.has_local_work() || global_queue::size() != 0 || own.timers.earliest() <= now) {
+      if (own.has_local_work() || own.timers.earliest() <= now ||
+          (now >= first_global_look && global_queue::size() != 0)) {
         if (goroutine* found = next_goroutine(thread, own)) return found;
       }
       relax_cpu();
       now = steady_now();
     } while (now < next_round);
   }
+  // That P keeps up by itself, but would wake this thread again at once if it stopped counting as a
+  // spinning one.
+  if (lingering.has_escaped) sleep_thread_until(std::min(now + nap, own.timers.earliest()));
   return nullptr;
 }
 
@@ -168,16 +183,21 @@ goroutine* refill(processor& own) {
 
 goroutine* steal(thread_state& thread, processor& own) {
   const nanoseconds now = steady_now();
-  // Goroutines that do little but wake each other run fastest on one P. So when what it stole last
+  // Goroutines that do little but wake each other run fastest on one P. So when what it found last
   // was over at once, a thief leaves the others alone for a while, and longer each time.
-  const nanoseconds first_theft =
-      now - own.stolen_at < least_worthwhile_work
-          ? own.between_steals.next(now, least_worthwhile_work, longest_spin)
-          : now;
+  const nanoseconds worked = now - own.found_work_at;
+  const std::int64_t turns = own.turns.get() - own.found_work_turn;
+  const bool slight =
+      worked < std::min(cost_of_theft + turns * cost_of_moving_one, longest_theft_delay);
+  own.theft_delay =
+      slight ? std::clamp(2 * own.theft_delay, cost_of_theft, longest_theft_delay) : 0;
+  const nanoseconds first_theft = now + own.theft_delay;
   // A spin that finds nothing halves the next, so that a P which is seldom needed costs little.
   const nanoseconds end = first_theft + std::max(own.spin_time, 2 * time_between_rounds);
   goroutine* found = search(thread, own, first_theft, end);
   own.spin_time = found != nullptr ? longest_spin : own.spin_time / 2;
+  own.found_work_at = found != nullptr ? steady_now() : 0;
+  own.found_work_turn = own.turns.get();
   return found;
 }
 

@@ -43,10 +43,29 @@ template <attempt Attempt>
   return outcome_of(blocked);
 }
 
-/// A goroutine's value is among the roots of its frames, but a plain thread's is not.
-[[gnu::noinline]] wait_status send_from_thread(channel& self, void* element) {
-  const scoped_root_source value({element, self.type.size});
-  return transfer<lock_and_send>(self, self.senders, element, true);
+/// A thread that queues up at a full buffer is woken for each place that comes free, at
+/// microseconds a time. So first it gives the other side a moment to get well ahead.
+template <attempt Attempt>
+[[gnu::noinline]] wait_status transfer_from_thread(channel& self, waiter_list& list, void* data) {
+  const bool patient = self.buffer_size > self.type.size && own_cancellation() == nullptr;
+  for (int round = patient ? 3 : 0; round > 0; --round) {
+    const wait_status status = transfer<Attempt>(self, list, data, false);
+    if (status != wait_status::would_block) return status;
+    yield_thread();
+    this_thread().collisions.wait();
+  }
+  // A goroutine's value is among the roots of its frames, but a plain thread's is not.
+  const scoped_root_source value({data, &list == &self.senders ? self.type.size : 0});
+  return transfer<Attempt>(self, list, data, true);
+}
+
+template <attempt Attempt>
+[[gnu::always_inline]] inline wait_status transfer_from_anywhere(channel& self, waiter_list& list,
+                                                                 void* data, bool block) {
+  if (this_thread().running == nullptr && block) [[unlikely]] {
+    return transfer_from_thread<Attempt>(self, list, data);
+  }
+  return transfer<Attempt>(self, list, data, block);
 }
 
 void free_channel(channel& self) {
@@ -94,15 +113,12 @@ wait_status offer_to(channel& self, void* element) {
 
 wait_status channel_send(channel_core* core, void* element, bool block) noexcept {
   channel& self = channel_of(core);
-  if (this_thread().running == nullptr && block) [[unlikely]] {
-    return send_from_thread(self, element);
-  }
-  return transfer<lock_and_send>(self, self.senders, element, block);
+  return transfer_from_anywhere<lock_and_send>(self, self.senders, element, block);
 }
 
 wait_status channel_receive(channel_core* core, void* storage, bool block) noexcept {
   channel& self = channel_of(core);
-  return transfer<lock_and_receive>(self, self.receivers, storage, block);
+  return transfer_from_anywhere<lock_and_receive>(self, self.receivers, storage, block);
 }
 
 bool close_channel(channel_core* core) noexcept {

@@ -23,6 +23,17 @@ class deferred_preemption {
   deferred_preemption& operator=(const deferred_preemption&) = delete;
 };
 
+/// The last piece may overlap the one before.
+template <std::size_t Piece>
+[[gnu::always_inline]] inline void copy_in_pieces(std::byte* destination, const std::byte* source,
+                                                  std::size_t size) {
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (std::size_t done = 0; done < size - Piece; done += Piece) {
+    __builtin_memcpy_inline(destination + done, source + done, Piece);
+  }
+  __builtin_memcpy_inline(destination + size - Piece, source + size - Piece, Piece);
+}
+
 struct channel : channel_core {
   short_lock lock;
   bool closed = false;
@@ -63,12 +74,10 @@ struct channel : channel_core {
     const std::size_t size = type.size;
     if (size > 256) {
       std::memcpy(destination, source, size);
+    } else if (size >= 32) {
+      copy_in_pieces<32>(destination, source, size);
     } else if (size >= 8) {
-#pragma clang loop vectorize(disable) unroll(disable)
-      for (std::size_t done = 0; done < size - 8; done += 8) {
-        __builtin_memcpy_inline(destination + done, source + done, 8);
-      }
-      std::memcpy(destination + size - 8, source + size - 8, 8);
+      copy_in_pieces<8>(destination, source, size);
     } else {
       for (std::size_t done = 0; done < size; ++done) {
         static_cast<volatile std::byte*>(destination)[done] = source[done];

@@ -47,7 +47,7 @@ void admit_waiters(detail::wait_queue& queue, std::ptrdiff_t& holders) {
 
 bool mutex::wait_to_lock(std::int64_t deadline) noexcept {
   for (int round = is_worth_spinning() ? 4 : 0; round > 0; --round) {
-    detail::this_thread().collisions.wait_for_lock();
+    detail::this_thread().collisions.wait();
     if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return true;
   }
 

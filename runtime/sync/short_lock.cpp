@@ -22,7 +22,7 @@ void wait_for_lock(short_lock& lock) {
   if (!was_taken && try_acquire(lock)) return;
   for (int round = 0;; ++round) {
     if (round < spinning_rounds) {
-      this_thread().collisions.wait_for_lock();
+      this_thread().collisions.wait();
     } else if (round < yielding_rounds) {
       yield_thread();
     } else {

@@ -43,7 +43,10 @@ void direct_calls() {
 
 // CHECK-LABEL: indirect_call:
 // CHECK: %r11
-// CHECK: callq indirect.weft_pointer_call
+// CHECK: leaq indirect.weft_pointer_call(%rip), %r10
+// CHECK-NEXT: cmpl $607864932, (%r11)
+// CHECK-NEXT: cmoveq %r11, %r10
+// CHECK-NEXT: callq *%r10
 void indirect_call(void (*target)()) {
   target();
   NOT_LAST;

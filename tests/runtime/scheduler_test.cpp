@@ -55,6 +55,53 @@ GOROUTINE_TEST(scheduler, an_overflowing_queue_runs_everything_once) {
   EXPECT_TRUE(std::ranges::all_of(runs, [](const counter& slot) { return slot.get() == 1; }));
 }
 
+GOROUTINE_TEST_ON(scheduler, a_spawner_that_cannot_be_preempted_lets_no_child_go_first, 1) {
+  counter begun;
+  weft::wait_group group;
+  {
+    const weft::no_preempt shield;
+    for (int child = 0; child < 10'000; ++child) group.go([&] { begun.add(1); });
+    EXPECT_EQ(begun.get(), 0);
+  }
+  group.wait();
+}
+
+// The pair keeps to one P for long enough to go solo, and then a thread and a thief want what
+// it has.
+GOROUTINE_TEST(scheduler, nothing_is_lost_when_a_proc_that_kept_to_itself_is_disturbed) {
+  const weft::chan<long> box(4);
+  const long rounds = scaled(400'000);
+  counter stop;
+  counter side_jobs;
+  weft::wait_group group;
+  const auto pass_through = [&] {
+    box.send(1);
+    return *box.recv();
+  };
+  std::thread outsider([&] {
+    while (stop.get() == 0) {
+      std::this_thread::sleep_for(1500us);
+      EXPECT_EQ(pass_through(), 1);
+    }
+  });
+  const weft::chan<long> ball;
+  group.go([&] {
+    for (long round = 0; round < rounds; ++round) {
+      ball.send(pass_through());
+      if (round % 20'000 == 0) crowd(300, [&](int) { side_jobs.add(1); });
+    }
+    ball.close();
+  });
+  long received = 0;
+  for (const long value : ball) received += value;
+  group.wait();
+  stop.add(1);
+  outsider.join();
+  EXPECT_EQ(received, rounds);
+  EXPECT_EQ(side_jobs.get(), rounds / 20'000 * 300);
+  EXPECT_EQ(box.size(), 0U);
+}
+
 GOROUTINE_TEST_ON(scheduler, idle_procs_steal_a_whole_queue, 2, 8) {
   const auto before = weft::stats().steals;
   for (const int count : {1, 2, 100}) {
