@@ -103,8 +103,6 @@ goroutine* search(thread_state& thread, processor& own, nanoseconds first_theft,
       return stolen;
     }
     if (poller::is_active()) queue_all(own, poller::take_ready(), false);
-    // The thread that will bring the work may be waiting for this very core.
-    yield_thread();
     const nanoseconds next_round = now + time_between_rounds;
     do {
       if (own.has_local_work() || own.timers.earliest() <= now ||

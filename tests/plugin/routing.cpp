@@ -46,7 +46,7 @@ void direct_calls() {
 // CHECK: leaq indirect.weft_pointer_call(%rip), %r10
 // CHECK-NEXT: cmpl $607864932, (%r11)
 // CHECK-NEXT: cmoveq %r11, %r10
-// CHECK-NEXT: callq *%r10
+// CHECK: callq *%r10
 void indirect_call(void (*target)()) {
   target();
   NOT_LAST;

@@ -23,7 +23,8 @@ void vandal() {
     subjects::own_counter = subjects::arithmetic() + subjects::recurse(8);
     subjects::thread_scratch = -1;
     errno = ENOENT;
-    weft::yield();
+    // Shorter than a step. A yield would leave the subject waiting as a hog for a millisecond.
+    weft::sleep_for(3us);
   }
 }
 

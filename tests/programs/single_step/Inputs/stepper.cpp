@@ -2,6 +2,7 @@
 
 #include "stepper.hpp"
 
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <mutex>
 #include <random>
 #include <utility>
 
@@ -27,6 +30,7 @@ asm(R"(
   .text
 after_checkpoint:
   int3
+  ud2
   .globl _Z14start_steppingv
 _Z14start_steppingv:
   cmpq %fs:0, %rsp
@@ -50,7 +54,15 @@ constexpr greg_t trap_flag = 0x100;
 attempt chosen;
 std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): seeded below.
 step_counts counts;
+std::mutex one_at_a_time;
 thread_local greg_t signalled_at;
+/// A switch leaves the trap flag on the thread. Should that retire, libc blocks SIGTRAP on the way
+/// out, and the next step would end the process.
+const pthread_key_t stepped_thread = [] {
+  pthread_key_t key{};
+  pthread_key_create(&key, [](void*) { stop_stepping(); });
+  return key;
+}();
 
 /// The checkpoints in progress; a free entry has no slot.
 struct skipped_checkpoint {
@@ -60,7 +72,17 @@ struct skipped_checkpoint {
 std::array<skipped_checkpoint, 16> skipped;
 
 skipped_checkpoint& skipped_at(const greg_t* slot) {
-  return *std::ranges::find(skipped, slot, &skipped_checkpoint::slot);
+  auto* const found = std::ranges::find(skipped, slot, &skipped_checkpoint::slot);
+  if (found == skipped.end()) std::abort();
+  return *found;
+}
+
+/// Whether the runtime's own signal has just diverted the goroutine: one instruction of the
+/// checkpoint, a `cld`, has run above an interrupt frame that has the trap flag.
+bool has_just_been_diverted(const greg_t* registers) {
+  const auto* frame = reinterpret_cast<const greg_t*>(registers[REG_RSP]);
+  return reinterpret_cast<const unsigned char*>(registers[REG_RIP])[-1] == 0xfc &&
+         frame[1] == (registers[REG_CSGSFS] & 0xffff) && (frame[2] & trap_flag) != 0;
 }
 
 void poison_guard() {
@@ -70,11 +92,18 @@ void poison_guard() {
 
 void on_step(int, siginfo_t*, void* context) {
   greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+  // Two threads are stepped at once while one hands its P to the other.
+  const std::scoped_lock guard(one_at_a_time);
   ++counts.steps;
+  pthread_setspecific(stepped_thread, &counts);
   auto* stack = reinterpret_cast<greg_t*>(registers[REG_RSP]);
   if (registers[REG_RIP] == reinterpret_cast<greg_t>(&after_checkpoint) + 1) {
     registers[REG_RIP] = std::exchange(skipped_at(stack - 1), {}).return_address;
     registers[REG_EFL] |= trap_flag;
+    return;
+  }
+  if (has_just_been_diverted(registers)) {
+    registers[REG_EFL] &= ~trap_flag;
     return;
   }
   if (chosen != attempt::random &&
