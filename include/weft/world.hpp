@@ -51,6 +51,8 @@ WEFT_API bool suspend(std::uint64_t id, callback<goroutine_view> inside);
 }  // namespace detail
 
 /// What a goroutine was doing when it was stopped.
+///
+///   if (view.state() == weft::goroutine_status::waiting) ++blocked;
 enum class goroutine_status : std::uint8_t {
   /// Waiting for a P: new, woken or preempted.
   runnable,
@@ -68,6 +70,8 @@ constexpr const char* name_of(goroutine_status status) noexcept {
 
 /// A stopped goroutine. The view is good only in the callback of the stop that made it, and only
 /// for the goroutine or thread that runs that callback.
+///
+///   weft::suspend(id, [](weft::goroutine_view view) { std::puts(name_of(view.state())); });
 class goroutine_view {
  public:
   /// For the runtime.
@@ -115,6 +119,8 @@ class goroutine_view {
 };
 
 /// The program, while it is stopped.
+///
+///   weft::stop_the_world([](weft::world& world) { world.for_each_root(mark); });
 class world {
  public:
   world(const world&) = delete;
