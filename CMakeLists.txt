@@ -8,7 +8,7 @@ project(
   LANGUAGES C CXX ASM)
 
 include(cmake/instrument.cmake)
-weft_require_clang(C CXX ASM)
+weft_require_clang(CXX ASM)
 
 option(WEFT_WERROR "Treat warnings in Weft's own code as errors" OFF)
 option(WEFT_INSTALL "Generate Weft's install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -26,6 +26,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # The plugin runs as code is generated, which LTO would leave to the linker.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+add_compile_options(-fno-lto)
 
 include(cmake/build_tree.cmake)
 include(cmake/llvm.cmake)
@@ -38,6 +39,9 @@ include(cmake/usage.cmake)
 
 if(WEFT_INSTALL)
   include(cmake/install.cmake)
+endif()
+if(WEFT_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND (BUILD_TESTING OR WEFT_SAMPLES))

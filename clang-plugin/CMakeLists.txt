@@ -1,5 +1,6 @@
 add_library(weft-plugin-objects OBJECT
   frontend/action.cpp
+  frontend/analyzer.cpp
   frontend/attributes.cpp
   frontend/options.cpp
   frontend/system_variables.cpp

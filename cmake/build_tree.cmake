@@ -13,11 +13,12 @@ configure_file(cmake/weft.pc.in lib/pkgconfig/weft.pc @ONLY)
 
 # weft-instrument carries the flags that make code managed. The compiler lists the plugin among
 # each object's dependencies, so a new plugin rebuilds them all. In the build tree a stamp stands
-# in for it, because Ninja knows only a custom command's output by its absolute path.
+# in for it, because Ninja knows only a custom command's output by its absolute path. ccache
+# hashes a plugin that it sees on the command line, but knows weft++ only by its time stamp.
 set(weft_plugin_stamp "${PROJECT_BINARY_DIR}/weft-plugin.stamp")
 add_custom_command(
   OUTPUT "${weft_plugin_stamp}"
-  COMMAND "${CMAKE_COMMAND}" -E touch "${weft_plugin_stamp}"
+  COMMAND "${CMAKE_COMMAND}" -E touch "${weft_plugin_stamp}" "${PROJECT_BINARY_DIR}/bin/weft++"
   DEPENDS weft-plugin
   VERBATIM)
 add_custom_target(weft-plugin-ready DEPENDS "${weft_plugin_stamp}")
@@ -29,7 +30,14 @@ set(weft_plugin_flags
     "$<INSTALL_INTERFACE:-fplugin=${weft_installed_plugin}>"
     "$<INSTALL_INTERFACE:-Xclang=-fdepfile-entry=${weft_installed_plugin}>"
     -fno-lto)
-list(TRANSFORM weft_plugin_flags REPLACE "^.+$" "$<$<COMPILE_LANGUAGE:C,CXX>:\\0>")
+list(TRANSFORM weft_plugin_flags REPLACE "^.+$"
+     "$<$<OR:$<COMPILE_LANGUAGE:CXX>,$<COMPILE_LANG_AND_ID:C,Clang>>:\\0>")
+
+# Many projects enable C and never use it, so a wrong C compiler is an error only once it runs.
+set(weft_wrong_compiler "$<BUILD_INTERFACE:${CMAKE_CURRENT_LIST_DIR}>")
+string(APPEND weft_wrong_compiler "$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/lib/cmake/weft>")
+list(APPEND weft_plugin_flags "$<$<AND:$<COMPILE_LANGUAGE:C>,$<NOT:$<C_COMPILER_ID:Clang>>>:\
+--include=${weft_wrong_compiler}/wrong_compiler.in>")
 
 add_library(weft-instrument INTERFACE)
 add_library(weft::instrument ALIAS weft-instrument)

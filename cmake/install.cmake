@@ -14,5 +14,5 @@ install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/weft.pc" DESTINATION lib/pkgc
 
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION lib/cmake/weft)
-install(FILES cmake/weft-config.cmake cmake/instrument.cmake
+install(FILES cmake/weft-config.cmake cmake/instrument.cmake cmake/wrong_compiler.in
               "${PROJECT_BINARY_DIR}/weft-config-version.cmake" DESTINATION lib/cmake/weft)

@@ -5,7 +5,7 @@ add_library(weft::shared ALIAS weft-shared)
 set_target_properties(weft-shared PROPERTIES EXPORT_NAME shared)
 
 foreach(library IN ITEMS weft weft-shared)
-  target_link_libraries(${library} INTERFACE weft-instrument -pthread)
+  target_link_libraries(${library} INTERFACE weft-instrument)
   target_compile_features(${library} INTERFACE cxx_std_20)
   target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                                   "$<INSTALL_INTERFACE:include>")

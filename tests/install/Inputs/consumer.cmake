@@ -14,3 +14,7 @@ target_link_libraries(module PRIVATE weft::shared)
 
 add_executable(host "${inputs}/host.cpp")
 target_link_libraries(host PRIVATE weft::weft)
+
+add_executable(precompiled "${inputs}/precompiled.cpp")
+target_link_libraries(precompiled PRIVATE weft::weft)
+target_precompile_headers(precompiled PRIVATE "${inputs}/precompiled.hpp")

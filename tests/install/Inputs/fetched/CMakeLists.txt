@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer C CXX)
 
+set(repository "file:///unset" CACHE STRING "Where Weft is")
+include(CTest)
 include(FetchContent)
-FetchContent_Declare(weft SOURCE_DIR "${CMAKE_CURRENT_SOURCE_DIR}/../../../..")
+FetchContent_Declare(weft GIT_REPOSITORY "${repository}" GIT_TAG main)
 FetchContent_MakeAvailable(weft)
 include(../consumer.cmake)

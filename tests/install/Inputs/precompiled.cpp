@@ -1,0 +1,13 @@
+#include "precompiled.hpp"
+
+#include <cassert>
+
+int main() {
+  weft::run([] {
+    // The C++ library's compiled half reads the thread_locals that this sets.
+    std::once_flag flag;
+    std::call_once(flag, [] { ++threads; });
+    assert(threads == 1);
+    publish();
+  });
+}
