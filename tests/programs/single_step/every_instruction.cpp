@@ -3,10 +3,14 @@
 //
 // RUN: %once %foreign -I%include -c %S/Inputs/stepper.cpp -o %t.stepper.o
 // RUN: %managed %s %t.stepper.o -o %t
-// RUN: %run --procs 1 %t
+// RUN: %run --procs 1 %t signal
+// RUN: %run --procs 1 %t poison
+// RUN: %run --procs 1 %t random
 
 #include <atomic>
 #include <cfenv>
+#include <map>
+#include <string_view>
 
 #include "Inputs/subjects.hpp"
 #include "harness.hpp"
@@ -46,29 +50,28 @@ std::uint64_t preemptions() {
   return weft::stats().async_preemptions + weft::stats().sync_preemptions;
 }
 
-void step_through(const subjects::subject& subject) {
+void step_through(const subjects::subject& subject, attempt kind) {
   const long expected = result_of(subject, false);
-  for (const attempt kind : {attempt::signal, attempt::poison, attempt::random}) {
-    prepare_stepping(kind, 1);
-    const std::uint64_t before = preemptions();
-    const long result = result_of(subject, true);
-    const step_counts counts = counts_so_far();
-    dprintf(STDERR_FILENO, "%s, attempt %d: %ld steps, %ld diversions, %lu preemptions\n",
-            subject.name, static_cast<int>(kind), counts.steps, counts.diversions,
-            preemptions() - before);
-    REQUIRE(result == expected);
-    REQUIRE(preemptions() > before);
-    if (kind == attempt::signal) REQUIRE(counts.diversions >= 10);
-  }
+  prepare_stepping(kind, 1);
+  const std::uint64_t before = preemptions();
+  const long result = result_of(subject, true);
+  const step_counts counts = counts_so_far();
+  dprintf(STDERR_FILENO, "%s: %ld steps, %ld diversions, %lu preemptions\n", subject.name,
+          counts.steps, counts.diversions, preemptions() - before);
+  REQUIRE(result == expected);
+  REQUIRE(preemptions() > before);
+  if (kind == attempt::signal) REQUIRE(counts.diversions >= 10);
 }
 
 }  // namespace
 
-int main() {
-  weft::run([] {
+int main(int, char** argv) {
+  const std::map<std::string_view, attempt> kinds = {
+      {"signal", attempt::signal}, {"poison", attempt::poison}, {"random", attempt::random}};
+  weft::run([kind = kinds.at(argv[1])] {
     weft::wait_group group;
     group.go(vandal);
-    for (const subjects::subject& subject : subjects::all) step_through(subject);
+    for (const subjects::subject& subject : subjects::all) step_through(subject, kind);
     finished = true;
     group.wait();
   });
