@@ -32,7 +32,7 @@ class action : public clang::PluginASTAction {
       compiler.getCodeGenOpts().PassBuilderCallbacks.emplace_back(
           [kind = kind_](llvm::PassBuilder& builder) { add_ir_passes(builder, kind); });
     }
-    return make_system_variable_marker();
+    return make_system_variable_marker(compiler);
   }
 
  private:

@@ -33,6 +33,6 @@ bool check_options(clang::CompilerInstance& compiler);
 void imply_options(clang::CompilerInstance& compiler);
 
 /// Marks the thread_local variables of system headers as per-thread, ahead of code generation.
-std::unique_ptr<clang::ASTConsumer> make_system_variable_marker();
+std::unique_ptr<clang::ASTConsumer> make_system_variable_marker(clang::CompilerInstance& compiler);
 
 }  // namespace weft::plugin

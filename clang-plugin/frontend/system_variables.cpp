@@ -10,6 +10,9 @@
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclGroup.h>
 #include <clang/Basic/SourceManager.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/HeaderSearch.h>
+#include <clang/Lex/Preprocessor.h>
 
 #include "frontend/frontend.hpp"
 #include "marks.hpp"
@@ -17,25 +20,10 @@
 namespace weft::plugin {
 namespace {
 
-void mark_if_from_system_header(const clang::Decl& declaration) {
-  if (!is_thread_local(declaration)) return;
-  clang::ASTContext& context = declaration.getASTContext();
-  if (!context.getSourceManager().isInSystemHeader(declaration.getLocation())) return;
-  for (clang::Decl* redeclaration : declaration.redecls()) {
-    redeclaration->addAttr(
-        clang::AnnotateAttr::CreateImplicit(context, mark::per_thread, nullptr, 0));
-  }
-}
-
-void mark_outside_functions(const clang::Decl& declaration) {
-  mark_if_from_system_header(declaration);
-  const auto* scope = llvm::dyn_cast<clang::DeclContext>(&declaration);
-  if (scope == nullptr || scope->isFunctionOrMethod()) return;
-  for (const clang::Decl* member : scope->noload_decls()) mark_outside_functions(*member);
-}
-
 class system_variable_marker : public clang::ASTConsumer, public clang::ASTMutationListener {
  public:
+  explicit system_variable_marker(clang::HeaderSearch& headers) : headers_(headers) {}
+
   clang::ASTMutationListener* GetASTMutationListener() override { return this; }
 
   void DeclarationMarkedUsed(const clang::Decl* declaration) override {
@@ -50,12 +38,43 @@ class system_variable_marker : public clang::ASTConsumer, public clang::ASTMutat
     for (const clang::Decl* declaration : group) mark_outside_functions(*declaration);
     return true;
   }
+
+ private:
+  /// Clang counts whatever a system header includes as one too, and CMake's precompiled header
+  /// claims to be one. Here it matters only where the header itself was found.
+  bool is_in_system_header(const clang::SourceManager& sources, clang::SourceLocation place) const {
+    if (!sources.isInSystemHeader(place)) return false;
+    const clang::FileID file = sources.getFileID(sources.getExpansionLoc(place));
+    const clang::OptionalFileEntryRef entry = sources.getFileEntryRefForID(file);
+    // Preprocessed input has only its line markers to go by.
+    return !entry || file == sources.getMainFileID() ||
+           clang::SrcMgr::isSystem(headers_.getFileDirFlavor(*entry));
+  }
+
+  void mark_if_from_system_header(const clang::Decl& declaration) const {
+    if (!is_thread_local(declaration)) return;
+    clang::ASTContext& context = declaration.getASTContext();
+    if (!is_in_system_header(context.getSourceManager(), declaration.getLocation())) return;
+    for (clang::Decl* redeclaration : declaration.redecls()) {
+      redeclaration->addAttr(
+          clang::AnnotateAttr::CreateImplicit(context, mark::per_thread, nullptr, 0));
+    }
+  }
+
+  void mark_outside_functions(const clang::Decl& declaration) const {
+    mark_if_from_system_header(declaration);
+    const auto* scope = llvm::dyn_cast<clang::DeclContext>(&declaration);
+    if (scope == nullptr || scope->isFunctionOrMethod()) return;
+    for (const clang::Decl* member : scope->noload_decls()) mark_outside_functions(*member);
+  }
+
+  clang::HeaderSearch& headers_;
 };
 
 }  // namespace
 
-std::unique_ptr<clang::ASTConsumer> make_system_variable_marker() {
-  return std::make_unique<system_variable_marker>();
+std::unique_ptr<clang::ASTConsumer> make_system_variable_marker(clang::CompilerInstance& compiler) {
+  return std::make_unique<system_variable_marker>(compiler.getPreprocessor().getHeaderSearchInfo());
 }
 
 }  // namespace weft::plugin

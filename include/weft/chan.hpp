@@ -13,6 +13,8 @@
 namespace weft {
 
 /// Thrown by a send on a closed channel, and by a second close.
+///
+///   try { results.send(answer); } catch (const weft::channel_closed&) { return; }
 class WEFT_API channel_closed : public std::runtime_error {
  public:
   explicit channel_closed(const char* message = "weft: send on a closed channel")

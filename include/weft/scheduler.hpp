@@ -28,6 +28,8 @@ void set_time_slice(std::chrono::duration<Count, Period> slice) {
   detail::set_time_slice(detail::to_nanoseconds(slice));
 }
 
+/// What the scheduler has done so far, and what it holds now.
+///
 ///   std::uint64_t steals = weft::stats().steals;
 struct statistics {
   /// Preemptions by the signal, at any safe instruction.

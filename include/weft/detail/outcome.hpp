@@ -32,9 +32,10 @@ class outcome {
   Result take() {
     if (exception_) std::rethrow_exception(std::exchange(exception_, nullptr));
     if constexpr (std::is_reference_v<Result>) {
-      return static_cast<Result>(**value_);
+      return static_cast<Result>(*value_.value());
     } else if constexpr (!std::is_void_v<Result>) {
-      return std::move(*value_);
+      // A checked access, since static analysers cannot see the goroutine store the value.
+      return std::move(value_.value());
     }
   }
 

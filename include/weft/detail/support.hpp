@@ -1,6 +1,10 @@
 // Small things that every public header needs.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Weft's headers need C++20: compile this file with -std=c++20 or later"
+#endif
+
 #include <chrono>
 #include <cstdint>
 #include <limits>

@@ -27,6 +27,8 @@ namespace weft::net {
 inline constexpr auto no_deadline = std::chrono::steady_clock::time_point::max();
 
 /// What every kind of socket has.
+///
+///   socket.set_deadline(std::chrono::steady_clock::now() + 5s);
 class basic_socket {
  public:
   /// Wakes every blocked call with an error. Closing twice does nothing.
