@@ -22,6 +22,7 @@ execute_process(COMMAND "${CMAKE_AR}" x "${gcc_directory}/libsupc++.a" cp-demang
 
 # These run in the middle of a prologue, with the vector registers live.
 set(sources_without_vector_registers
+  sanitizers/regions.cpp
   stack/address_space.cpp
   stack/blocks.cpp
   stack/growth.cpp
@@ -35,21 +36,29 @@ add_library(weft-objects OBJECT
   arch/x86_64/frames.cpp
   arch/x86_64/gates.S
   arch/x86_64/growth.S
+  arch/x86_64/memory_routines.S
   diag/census.cpp
   diag/crash.cpp
+  diag/deadlock.cpp
   diag/debugger.cpp
   diag/dump.cpp
   diag/fatal.cpp
   diag/last_words.cpp
+  diag/observers.cpp
   diag/schedule_trace.cpp
+  diag/stall.cpp
   diag/standstill.cpp
   diag/symbols.cpp
   diag/text.cpp
+  diag/trace.cpp
+  diag/trace_event.cpp
+  diag/watch.cpp
   net/poll_record.cpp
   net/poller.cpp
   net/sockets.cpp
   net/transfer.cpp
   os/cpu_count.cpp
+  os/own_status.cpp
   preempt/alarm.cpp
   preempt/checkpoint.cpp
   preempt/map_lookup.cpp
@@ -62,6 +71,9 @@ add_library(weft-objects OBJECT
   process/signal_channels.cpp
   process/signals.cpp
   process/single_copy.cpp
+  sanitizers/fibers.cpp
+  sanitizers/memory.cpp
+  sanitizers/stacks.cpp
   sched/control.cpp
   sched/global_queue.cpp
   sched/goroutine.cpp
@@ -114,6 +126,7 @@ set(linked "${CMAKE_CURRENT_BINARY_DIR}/weft.o")
 add_custom_command(
   OUTPUT "${linked}"
   COMMAND "${CMAKE_CXX_COMPILER}" -r -fuse-ld=bfd -Wl,--force-group-allocation
+          -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset
           -T "${CMAKE_CURRENT_SOURCE_DIR}/runtime.ld"
           -o "${linked}" "$<TARGET_OBJECTS:weft-objects>" "$<TARGET_FILE:Boost::context>"
           "${backtrace_library}" "${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o"

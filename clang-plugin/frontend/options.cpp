@@ -44,9 +44,8 @@ bool check_options(clang::CompilerInstance& compiler) {
     refuse(language.Sanitize.hasOneOf(mask), "-fsanitize=" + name.str(),
            "it does not understand goroutine stacks");
   };
-  refuse_sanitizer(kind::Address | kind::KernelAddress, "address");
+  refuse_sanitizer(kind::KernelAddress, "kernel-address");
   refuse_sanitizer(kind::HWAddress, "hwaddress");
-  refuse_sanitizer(kind::Thread, "thread");
   refuse_sanitizer(kind::Memory, "memory");
   refuse_sanitizer(kind::DataFlow, "dataflow");
   refuse_sanitizer(kind::SafeStack, "safe-stack");
@@ -66,6 +65,8 @@ void imply_options(clang::CompilerInstance& compiler) {
   code.setFiniteLoops(clang::CodeGenOptions::FiniteLoopsKind::Never);
   // The stubs already bypass the PLT, and routing needs to see whom a call is for.
   code.NoPLT = 0;
+  // It would move frames to a stack of the thread's, which a goroutine leaves and no map describes.
+  code.setSanitizeAddressUseAfterReturn(llvm::AsanDetectStackUseAfterReturnMode::Never);
 }
 
 }  // namespace weft::plugin

@@ -29,7 +29,10 @@ void mark_function(llvm::Function& function, llvm::StringRef annotation) {
     report_error(function, "is a coroutine, which cannot be " + name +
                                ": its body runs in pieces, after the call has returned");
   } else {
-    function.addFnAttr(annotation);
+    // A sanitizer's red zones and calls would not fit in an unchecked frame.
+    const bool sanitized = function.hasFnAttribute(llvm::Attribute::SanitizeAddress) ||
+                           function.hasFnAttribute(llvm::Attribute::SanitizeThread);
+    function.addFnAttr(sanitized ? llvm::StringRef(mark::nopreempt) : annotation);
     // The function keeps its own frame and its own entry in the maps at every -O level.
     function.addFnAttr(llvm::Attribute::NoInline);
   }

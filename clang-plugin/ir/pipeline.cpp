@@ -60,6 +60,7 @@ void manage(llvm::Function& function, code_kind kind) {
   }
   track_stack_changes(function);
   if (kind == code_kind::managed && holds_preemption(function)) hold_preemption(function);
+  if (function.hasFnAttribute(llvm::Attribute::SanitizeThread)) poll_in_loops(function);
   mark_check_exceptions(function);
 }
 

@@ -7,6 +7,9 @@
 //
 // Without the second checkpoint, a loop around the function might never be caught outside it.
 
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
+
 #include "ir/builder.hpp"
 #include "ir/steps.hpp"
 #include "weft/abi/contract.hpp"
@@ -28,6 +31,11 @@ llvm::Value* is_flag_set(runtime_builder& builder, unsigned offset) {
   return builder.CreateIsNotNull(builder.load_thread_field(builder.getInt8Ty(), offset));
 }
 
+void answer_monitor(runtime_builder& builder) {
+  builder.rarely(is_flag_set(builder, WEFT_ABI_THREAD_ATTENTION),
+                 [&] { builder.call_routine(abi::symbol::checkpoint); });
+}
+
 }  // namespace
 
 void hold_preemption(llvm::Function& function) {
@@ -41,8 +49,18 @@ void hold_preemption(llvm::Function& function) {
 
   runtime_builder builder(after_static_allocas(function));
   add_to_holds(builder, +1);
-  builder.rarely(is_flag_set(builder, WEFT_ABI_THREAD_ATTENTION),
-                 [&] { builder.call_routine(abi::symbol::checkpoint); });
+  answer_monitor(builder);
+}
+
+void poll_in_loops(llvm::Function& function) {
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+  llvm::FindFunctionBackedges(function, back_edges);
+  llvm::SmallSetVector<const llvm::BasicBlock*, 8> headers;
+  headers.insert_range(llvm::make_second_range(back_edges));
+  for (const llvm::BasicBlock* header : headers) {
+    runtime_builder builder(&*const_cast<llvm::BasicBlock*>(header)->getFirstInsertionPt());
+    answer_monitor(builder);
+  }
 }
 
 }  // namespace weft::plugin

@@ -31,6 +31,9 @@ void adapt_inline_assembly(llvm::Function& function);
 void track_stack_changes(llvm::Function& function);
 /// Counts a nosplit or nopreempt function in and out, so that its callees are covered too.
 void hold_preemption(llvm::Function& function);
+/// Makes every loop look for a request. For code that is nearly always inside a sanitizer's hooks,
+/// where a signal finds no safe point.
+void poll_in_loops(llvm::Function& function);
 /// Makes calls to inline functions reach a managed copy, whichever copy the linker prefers.
 void give_private_names(llvm::Module& module);
 /// Binds the runtime's references to itself, and keeps it from sharing inline functions with the

@@ -30,10 +30,18 @@ bool is_certainly_managed(const llvm::GlobalValue& callee) {
          (callee.hasHiddenVisibility() && callee.getName().ends_with(private_suffix));
 }
 
+/// These report their return address, so no gate may come between. Where there is such a sanitizer,
+/// the runtime leaves room for them below every segment.
+bool is_sanitizer_hook(llvm::StringRef name) {
+  return name.starts_with("__asan_") || name.starts_with("__tsan_") ||
+         name.starts_with("__sanitizer_ptr_") || name.starts_with("__sanitizer_annotate_");
+}
+
 route usual_route(const llvm::Function& caller, const llvm::GlobalValue* callee,
                   llvm::StringRef name) {
   if (name.empty()) return route::gate;
   if (callee != nullptr && is_certainly_managed(*callee)) return route::direct;
+  if (is_sanitizer_hook(name) && !is_runtime(*caller.getParent())) return route::direct;
   const auto* function = llvm::dyn_cast_or_null<llvm::Function>(callee);
   if (function != nullptr && function->hasFnAttribute(llvm::Attribute::ReturnsTwice)) {
     return route::jump;

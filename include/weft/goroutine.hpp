@@ -19,7 +19,7 @@ namespace weft {
 ///
 ///   weft::go([](int id) { serve(id); }, 7);
 template <typename Function, typename... Arguments>
-void go(Function&& function, Arguments&&... arguments) {
+[[gnu::always_inline]] inline void go(Function&& function, Arguments&&... arguments) {
   detail::launch<false>(nullptr, std::forward<Function>(function),
                         std::forward<Arguments>(arguments)...);
 }
@@ -28,7 +28,8 @@ void go(Function&& function, Arguments&&... arguments) {
 ///
 ///   int main() { return weft::run([] { return serve(); }); }
 template <typename Function, typename... Arguments>
-std::invoke_result_t<Function, Arguments...> run(Function&& function, Arguments&&... arguments) {
+[[gnu::always_inline]] inline std::invoke_result_t<Function, Arguments...> run(
+    Function&& function, Arguments&&... arguments) {
   detail::outcome<std::invoke_result_t<Function, Arguments...>> outcome;
   // These may be on the stack of a plain thread, which a stopped world does not look at.
   const detail::root_range roots[] = {detail::roots_in(outcome), detail::roots_in(function),

@@ -59,7 +59,7 @@ class task {
 
 /// As `go`, but gives a task, and the goroutine runs in the caller's cancel_scope.
 template <typename Function, typename... Arguments>
-[[nodiscard]] auto spawn(Function&& function, Arguments&&... arguments) {
+[[nodiscard, gnu::always_inline]] inline auto spawn(Function&& function, Arguments&&... arguments) {
   using result = std::invoke_result_t<std::decay_t<Function>, std::decay_t<Arguments>...>;
   task<result> spawned;
   spawned.state_ = std::make_unique<typename task<result>::state>();

@@ -43,7 +43,7 @@ class task_group {
   /// Starts a goroutine, once fewer than the limit are running. As with std::jthread, the function
   /// gets a stop_token before its arguments if it takes one.
   template <typename Function, typename... Arguments>
-  void go(Function&& function, Arguments&&... arguments) {
+  [[gnu::always_inline]] void go(Function&& function, Arguments&&... arguments) {
     running_.go(
         [this, scope = scope_for_child(), place = take_place()](auto&& work,
                                                                 auto&&... values) mutable {

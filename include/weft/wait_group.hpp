@@ -29,7 +29,7 @@ class wait_group {
 
   /// As `weft::go`, and counts the goroutine until it has ended.
   template <typename Function, typename... Arguments>
-  void go(Function&& function, Arguments&&... arguments) {
+  [[gnu::always_inline]] void go(Function&& function, Arguments&&... arguments) {
     detail::launch<false>(this, std::forward<Function>(function),
                           std::forward<Arguments>(arguments)...);
   }

@@ -23,8 +23,10 @@ struct segment;
 /// What a growth frame knows about the call that it is making room for.
 struct growth_frame {
   std::uintptr_t caller_frame_pointer;
-  std::uint64_t argument_bytes;
-  std::uint64_t frame_size;
+  /// Where a profiler that follows frame pointers looks for it.
+  std::uintptr_t copy_of_return_address;
+  std::uint32_t frame_size;
+  std::uint32_t argument_bytes;
   std::uintptr_t return_address;
 };
 

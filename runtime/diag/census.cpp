@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cinttypes>
-#include <cstring>
 #include <new>
 #include <tuple>
 #include <utility>
 
+#include "diag/observers.hpp"
 #include "diag/standstill.hpp"
 #include "diag/symbols.hpp"
 #include "diag/text.hpp"
+#include "os/clock.hpp"
 #include "process/locals.hpp"
 #include "sched/machine.hpp"
 #include "stack/address_space.hpp"
@@ -27,16 +28,19 @@ constexpr std::size_t bucket_count = 16381;
 /// What the members of a group have in common.
 struct likeness {
   goroutine_status status{};
+  pause_reason reason{};
   bool has_begun = false;
+  const void* spawn_site = nullptr;
   call_stack stack;
 
   bool operator==(const likeness& other) const {
-    return status == other.status && has_begun == other.has_begun &&
+    return status == other.status && reason == other.reason && has_begun == other.has_begun &&
+           spawn_site == other.spawn_site &&
            std::ranges::equal(stack.frames(), other.stack.frames());
   }
 
   [[nodiscard]] std::size_t hash() const {
-    std::size_t sum = 0;
+    auto sum = reinterpret_cast<std::size_t>(spawn_site);
     for (const std::uintptr_t address : stack.frames()) sum = 31 * sum + address;
     return sum;
   }
@@ -59,6 +63,16 @@ goroutine_status status_of(const goroutine& asked, bool is_foreign) {
   return state == goroutine_state::running ? goroutine_status::running : goroutine_status::runnable;
 }
 
+void print_waits(text& output, nanoseconds shortest, nanoseconds longest) {
+  constexpr nanoseconds tenth = second / 10;
+  const auto print_seconds = [&](const char* before, nanoseconds time) {
+    output.print(" %s %" PRId64 ".%" PRId64, before, time / second, time % second / tenth);
+  };
+  print_seconds("for", shortest);
+  if (longest / tenth != shortest / tenth) print_seconds("to", longest);
+  output.append(" s");
+}
+
 void add_frames(call_stack& stack, const position& where, place_cache* cache) {
   for (stack_walk walk(where, cache); walk.next();) {
     const code_place& place = walk.place();
@@ -73,6 +87,8 @@ struct census::group {
   group* next_in_bucket = nullptr;
   likeness shared;
   std::size_t count = 0;
+  nanoseconds shortest_wait = forever;
+  nanoseconds longest_wait = 0;
   /// The first few, in order.
   std::array<member, 16> members{};
 
@@ -87,7 +103,11 @@ struct census::group {
   }
 
   void print(text& output) const {
-    output.print("\n%zu goroutine%s %s:", count, count == 1 ? "" : "s", name_of(shared.status));
+    output.print("\n%zu goroutine%s %s", count, count == 1 ? "" : "s", name_of(shared.status));
+    if (shared.reason != pause_reason::none) output.print(" (%s)", name_of(shared.reason));
+    if (shared.status == goroutine_status::waiting)
+      print_waits(output, shortest_wait, longest_wait);
+    output.append(":");
     for (const member& each : std::span(members).first(listed())) {
       output.append(&each == members.data() ? " " : ", ");
       print_identity(output, each.id, each.name);
@@ -98,6 +118,7 @@ struct census::group {
       output.append(shared.has_begun ? "  no frames of the program's\n" : "  not yet begun\n");
     }
     print_frames(output, shared.stack);
+    print_spawn_site(output, shared.spawn_site);
   }
 };
 
@@ -132,7 +153,13 @@ std::span<Element> census::allocate(std::size_t count) {
 void census::add(const goroutine& added, const position* where, bool is_foreign) {
   likeness seen;
   seen.status = status_of(added, is_foreign);
+  // What a goroutine last blocked for says nothing once it has been woken.
+  if (seen.status ==
+      (is_blocking(added.paused_for) ? goroutine_status::waiting : goroutine_status::runnable)) {
+    seen.reason = added.paused_for;
+  }
   seen.has_begun = added.has_begun;
+  seen.spawn_site = added.spawn_site;
   if (where != nullptr) add_frames(seen.stack, *where, cache_);
 
   group** link = &buckets_[seen.hash() % buckets_.size()];
@@ -144,15 +171,19 @@ void census::add(const goroutine& added, const position* where, bool is_foreign)
     ++groups_;
   }
   ++goroutines_;
+  const nanoseconds waited = time_spent_waiting(added, now_);
+  (*link)->shortest_wait = std::min((*link)->shortest_wait, waited);
+  (*link)->longest_wait = std::max((*link)->longest_wait, waited);
   member* entry = (*link)->add({added.id, name_of(added)});
   if (entry == nullptr || *entry->name == '\0') return;
   // The goroutine may be gone by the time this is printed.
-  const std::span<char> copy = allocate<char>(std::strlen(entry->name) + 1);
+  const std::span<char> copy = allocate<char>(longest_name + 1);
   std::copy_n(entry->name, copy.size(), copy.begin());
   entry->name = copy.empty() ? "" : copy.data();
 }
 
 void census::take(const standstill& still, const position* own) {
+  now_ = kernels_steady_now();
   std::size_t count = 0;
   for (const machine* each = still.machines(); each != nullptr; each = each->next_living) ++count;
   std::span<const machine*> held = allocate<const machine*>(count);

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "os/system_call.hpp"
+
 namespace weft::detail {
 
 class place_cache;
@@ -41,6 +43,7 @@ class census {
   std::span<group*> buckets_;
   std::size_t groups_ = 0;
   std::size_t goroutines_ = 0;
+  nanoseconds now_ = 0;
   place_cache* cache_ = nullptr;
 };
 

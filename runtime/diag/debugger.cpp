@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "os/own_status.hpp"
 #include "process/locals.hpp"
 #include "sched/machine.hpp"
 
@@ -14,6 +16,24 @@ namespace weft::detail {
 extern "C" {
 /// It ends with a null name, and is empty until the runtime starts.
 WEFT_API constinit std::array<named_number, 48> WEFT_ABI_SYMBOL(layout){};
+}
+
+namespace {
+
+constinit std::atomic<bool> traced{false};
+
+}  // namespace
+
+bool is_being_debugged() { return traced.load(std::memory_order_relaxed); }
+
+void watch_for_debugger(nanoseconds now) {
+  static constinit nanoseconds last_look = 0;
+  static constinit nanoseconds last_asked = 0;
+  // Asking takes some microseconds. A debugger that attaches stops the monitor, which shows.
+  const bool may_have_been_stopped = now - std::exchange(last_look, now) > 5 * millisecond;
+  if (traced ? now - last_asked < second : !may_have_been_stopped) return;
+  last_asked = now;
+  traced = own_status("TracerPid").value_or(0) != 0;
 }
 
 void describe_runtime_to_debuggers() {
@@ -32,6 +52,8 @@ void describe_runtime_to_debuggers() {
       {"goroutine.id", offsetof(goroutine, id)},
       {"goroutine.locals", offsetof(goroutine, locals)},
       {"goroutine.state", offsetof(goroutine, state)},
+      {"goroutine.paused_for", offsetof(goroutine, paused_for)},
+      {"reasons", reinterpret_cast<std::uintptr_t>(pause_reason_names.data())},
       {"state.runnable", state(goroutine_state::runnable)},
       {"state.running", state(goroutine_state::running)},
       {"state.waiting", state(goroutine_state::waiting)},

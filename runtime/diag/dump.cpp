@@ -8,6 +8,7 @@
 #include "diag/text.hpp"
 #include "process/lifetime.hpp"
 #include "process/signals.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "weft/world.hpp"
 #include "world/position.hpp"
 
@@ -16,6 +17,7 @@ namespace weft::detail {
 void write_dump(int descriptor) {
   refuse_after_fork();
   const int error_number = errno;
+  sanitizers::ignore_accesses(true);
   struct request {
     census goroutines;
     position here;
@@ -34,6 +36,7 @@ void write_dump(int descriptor) {
   output.print("%zu goroutine%s\n", count, count == 1 ? "" : "s");
   asked.goroutines.print(output);
   output.flush();
+  sanitizers::ignore_accesses(false);
   errno = error_number;
 }
 

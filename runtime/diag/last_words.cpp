@@ -17,10 +17,12 @@
 #include "diag/standstill.hpp"
 #include "diag/symbols.hpp"
 #include "diag/text.hpp"
+#include "diag/trace.hpp"
 #include "os/clock.hpp"
 #include "os/signal_mask.hpp"
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sched/machine.hpp"
 
 namespace weft::detail {
@@ -107,7 +109,8 @@ void find_own_frames(call_stack& stack, const cause_of_death& cause) {
 }
 
 void print_culprit(text& output, const call_stack& stack) {
-  if (const goroutine* self = this_thread().running) {
+  const goroutine* self = this_thread().running;
+  if (self != nullptr) {
     output.append("goroutine ");
     print_identity(output, self->id, name_of(*self));
     output.append(" was here:\n");
@@ -115,6 +118,7 @@ void print_culprit(text& output, const call_stack& stack) {
     output.print("thread %d, outside any goroutine, was here:\n", gettid());
   }
   print_frames(output, stack);
+  if (self != nullptr) print_spawn_site(output, self->spawn_site);
 }
 
 void print_others(text& output, const standstill& still, const cause_of_death& cause) {
@@ -144,6 +148,8 @@ void report(const cause_of_death& cause) {
     if (cause.is_own_fault) attempt([&] { print_culprit(output, stack); });
     attempt([&] { output.flush(); });
     if (still) print_others(output, *still, cause);
+    if (cause.print_more != nullptr) attempt([&] { cause.print_more(output); });
+    attempt(trace::finish);
   });
 }
 
@@ -166,7 +172,9 @@ void* report_once(void* data, unsigned /*unused*/) {
   const int error_number = errno;
   const std::uint64_t mask = signal_mask();
   set_signal_mask(~faults);
+  sanitizers::ignore_accesses(true);
   report(cause);
+  sanitizers::ignore_accesses(false);
   // A closed standard error must not change how the process ends.
   const std::uint64_t broken_pipe = signal_bit(SIGPIPE);
   const timespec at_once{};

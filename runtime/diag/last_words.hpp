@@ -7,6 +7,8 @@
 
 namespace weft::detail {
 
+class text;
+
 struct cause_of_death {
   /// One line, without the prefix.
   const char* message;
@@ -16,6 +18,8 @@ struct cause_of_death {
   ucontext_t* context = nullptr;
   /// The signal came from a call to an address with no code.
   bool is_wild_call = false;
+  /// Adds to the end of the report.
+  void (*print_more)(text& output) = nullptr;
 };
 
 /// Freezes the goroutines, and writes the report to standard error. They stay frozen for a moment

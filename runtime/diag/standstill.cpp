@@ -36,12 +36,13 @@ struct {
 
 bool is_in_force() {
   const nanoseconds end = current.end;
-  return end != 0 && steady_now() < end;
+  return end != 0 && kernels_steady_now() < end;
 }
 
 void wait_for_end(std::uint32_t number) {
   while (current.number == number && is_in_force()) {
-    futex_wait(current.number, number, std::min(current.end.load(), steady_now() + time_to_die));
+    futex_wait(current.number, number,
+               std::min(current.end.load(), kernels_steady_now() + time_to_die));
   }
 }
 
@@ -51,9 +52,9 @@ void wait_for_end(std::uint32_t number) {
     lock.lock();
     return true;
   }
-  for (const nanoseconds end = steady_now() + patience; !lock.try_lock();) {
-    if (steady_now() > end) return false;
-    sleep_thread_until(steady_now() + round_time);
+  for (const nanoseconds end = kernels_steady_now() + patience; !lock.try_lock();) {
+    if (kernels_steady_now() > end) return false;
+    sleep_thread_until(kernels_steady_now() + round_time);
   }
   return true;
 }
@@ -82,10 +83,10 @@ void describe_behind_gate(machine& target, std::uint32_t number) {
   if (machine* own = this_thread().own_machine) own->still.number = number_;
   current.end = forever;
 
-  const nanoseconds end = steady_now() + patience;
-  for (int round = 0; !take_round(round == 0) && steady_now() < end; ++round) {
+  const nanoseconds end = kernels_steady_now() + patience;
+  for (int round = 0; !take_round(round == 0) && kernels_steady_now() < end; ++round) {
     current.insistent = round >= rounds_to_leave_runtime;
-    sleep_thread_until(steady_now() + round_time);
+    sleep_thread_until(kernels_steady_now() + round_time);
   }
 }
 
@@ -94,7 +95,7 @@ void describe_behind_gate(machine& target, std::uint32_t number) {
     each->monitor_deciding = false;
   }
   if (why_ == occasion::death) {
-    current.end = steady_now() + time_to_die;
+    current.end = kernels_steady_now() + time_to_die;
   } else {
     current.end = 0;
     ++current.number;

@@ -12,7 +12,8 @@ namespace weft::detail {
 struct machine;
 
 /// Holds every machine but the caller's for as long as it lives. They may be holding any lock, so
-/// until then the caller must take none: it may not allocate, nor grow a stack.
+/// until then the caller must take none: it may not allocate, grow a stack, or call what a
+/// sanitizer stands in for.
 class standstill {
  public:
   enum class occasion : bool {

@@ -4,6 +4,7 @@
 
 #include <backtrace.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -75,7 +76,8 @@ void make_readable(const char* symbol, std::span<char> name) {
     room = room.subspan(length);
   };
   // Without its prefix, a C function's name might be read as a type's.
-  if (mangled[0] != '_' || __gcclibcxx_demangle_callback(mangled.data(), append, &rest) != 0) {
+  if (!std::string_view(mangled.data()).starts_with("_Z") ||
+      __gcclibcxx_demangle_callback(mangled.data(), append, &rest) != 0) {
     std::snprintf(name.data(), name.size(), "%s", mangled.data());
   }
 }
@@ -124,11 +126,18 @@ class source_frames {
   std::size_t size_ = 0;
 };
 
+/// libbacktrace puts the directory even in front of a file name that is absolute.
+const char* tidy_path(const char* path) {
+  const char* joint = std::strstr(path, "//");
+  return joint != nullptr && access(path, F_OK) != 0 ? joint + 1 : path;
+}
+
 void print_place(text& output, const source_frame& frame) {
   std::array<char, 2048> name{};
   make_readable(frame.function, name);
   output.append(name.data());
-  if (frame.file != nullptr) output.print(" at %s:%d", frame.file, frame.line);
+  // Line zero is for an instruction that the compiler made up.
+  if (frame.file != nullptr && frame.line != 0) output.print(" at %s:%d", tidy_path(frame.file), frame.line);
   output.append("\n");
 }
 
@@ -164,10 +173,18 @@ void print_frames(text& output, const call_stack& stack) {
   if (stack.is_cut_short) output.append("  ...\n");
 }
 
-void print_call_site(text& output, std::uintptr_t address) {
+void print_spawn_site(text& output, const void* return_address) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(return_address) - 1;
   const source_frames found({&address, 1});
+  if (found.all().empty()) return;
   const auto programs = std::ranges::find_if_not(found.all(), is_in_library);
+  output.append("  started by ");
   print_place(output, programs != found.all().end() ? *programs : found.all().back());
+}
+
+void print_function_at(text& output, std::uintptr_t address) {
+  const source_frames found({&address, 1});
+  print_place(output, found.all().empty() ? source_frame{} : found.all().back());
 }
 
 void name_function(std::uintptr_t address, std::span<char> name) {

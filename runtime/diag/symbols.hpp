@@ -32,8 +32,11 @@ void add_own_frames(call_stack& stack, std::uintptr_t first = 0);
 /// Prints a line for each frame and for each function inlined into it.
 void print_frames(text& output, const call_stack& stack);
 
-/// Prints the function and line of the program's that led to a call, past any inlined library code.
-void print_call_site(text& output, std::uintptr_t address);
+/// Prints a line that says where in the program a goroutine was started.
+void print_spawn_site(text& output, const void* return_address);
+
+/// Prints the function around an address, not one inlined into it, with its file and line.
+void print_function_at(text& output, std::uintptr_t address);
 
 /// Writes the readable name of the function around an address, or "?".
 void name_function(std::uintptr_t address, std::span<char> name);

@@ -57,6 +57,7 @@ void text::flush() {
       pollfd writable{descriptor_, POLLOUT, 0};
       call(way_, ::poll, &writable, nfds_t{1}, -1);
     } else if (written < 0 && errno != EINTR) {
+      error_ = errno;
       break;
     }
     done += std::max<ssize_t>(written, 0);

@@ -24,6 +24,8 @@ class text {
   [[gnu::format(printf, 2, 3)]] void print(const char* format, ...);
   void append(std::string_view added);
   void flush();
+  /// Why the last write that failed did so; zero if none has.
+  [[nodiscard]] int error() const { return error_; }
 
  private:
   int descriptor_;
@@ -31,6 +33,7 @@ class text {
   char* begin_;
   std::size_t capacity_;
   std::size_t size_ = 0;
+  int error_ = 0;
 };
 
 }  // namespace weft::detail

@@ -130,6 +130,9 @@ class Runtime:
             state = states.get(self.field(block, "goroutine.state", 1))
             if state is None:
                 continue
+            if state == "waiting":
+                reason = self.field(block, "goroutine.paused_for", 1)
+                state += f" ({read_text(read(self.layout['reasons'] + WORD * reason))})"
             context = self.field(block, "goroutine.context")
             thread, foreign = (None, False) if context else threads.get(block, (None, False))
             yield Goroutine(

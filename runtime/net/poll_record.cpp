@@ -61,6 +61,7 @@ int lock_if_allowed(descriptor target, direction way) {
 /// Releases the lock and waits. Whatever ended the wait, the caller looks at everything again.
 /// True if the waker passed it the turn to write.
 bool park(poll_record& record, waiter_list& list, direction way) {
+  note_wait(pause_reason::network);
   waiter self;
   const nanoseconds deadline = record.side_for(way).deadline;
   if (cancellation* scope = own_cancellation(); scope != nullptr || deadline != forever) {
@@ -112,6 +113,7 @@ bool close_record(descriptor target) {
   // The epoll set is still the parent's, and so are the waiters.
   if (is_forked_child() || !lock_if_open(target)) return false;
   poll_record& record = *target.record;
+  sanitizers::release(&sanitizers::network);
   ++record.generation;
   waiter_list claimed;
   claim_side(record, direction::reading, claimed);
@@ -183,6 +185,7 @@ void deliver_event(std::uint64_t key, std::uint32_t events, goroutine_list& woke
   while (const waiter* each = pop_front(claimed)) {
     if (goroutine* sleeper = mark_woken(*each)) {
       sleeper->change_state(goroutine_state::waiting, goroutine_state::runnable);
+      observe_wake(*sleeper, waker::network);
       woken.push_back(*sleeper);
     }
   }

@@ -105,6 +105,7 @@ template <typename Attempt>
 template <typename Attempt>
 [[gnu::always_inline]] inline long perform(descriptor target, direction way, const Attempt& attempt,
                                            std::size_t asked = 0) {
+  if (way == direction::writing) sanitizers::release(&sanitizers::network);
   for (;;) {
     if (const int error = lock_when_ready(target, way)) return -error;
     poll_record& record = *target.record;
@@ -116,7 +117,9 @@ template <typename Attempt>
       record.side_for(way).exhausted_at = events;
     }
     release(record.lock);
-    if (result != -EAGAIN && result != -EINTR) return result;
+    if (result == -EAGAIN || result == -EINTR) continue;
+    if (way == direction::reading) sanitizers::acquire(&sanitizers::network);
+    return result;
   }
 }
 

@@ -129,6 +129,7 @@ int adopt_descriptor(int number, descriptor& opened) noexcept {
 }
 
 int shut_down_writing(descriptor target) noexcept {
+  sanitizers::release(&sanitizers::network);
   return error_of(call_at_once(target, [](int number, descriptor_kind) {
     return system_call(SYS_shutdown, number, SHUT_WR);
   }));
@@ -161,11 +162,16 @@ int wait_for_latch(latch& awaited) noexcept {
   acquire(awaited.queue.lock);
   if (awaited.status.load(std::memory_order_relaxed) != wait_status::done) {
     release(awaited.queue.lock);
-    return 0;
+  } else {
+    note_wait(pause_reason::network);
+    waiter self;
+    const wait_limits limits = limits_in(own_cancellation());
+    if (const int error =
+            error_for(wait_in(awaited.queue.waiters, self, awaited.queue.lock, limits)))
+      return error;
   }
-  waiter self;
-  return error_for(
-      wait_in(awaited.queue.waiters, self, awaited.queue.lock, limits_in(own_cancellation())));
+  sanitizers::acquire(&awaited.status);
+  return 0;
 }
 
 }  // namespace weft::detail

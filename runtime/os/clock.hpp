@@ -17,4 +17,11 @@ inline nanoseconds saturating_add(nanoseconds time, nanoseconds length) {
   return length > forever - time ? forever : time + length;
 }
 
+/// The same from the kernel itself: slow, but no sanitizer stands in for it.
+inline nanoseconds kernels_steady_now() {
+  timespec time{};
+  system_call(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
+
 }  // namespace weft::detail

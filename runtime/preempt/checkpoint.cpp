@@ -1,8 +1,10 @@
 // What happens at a checkpoint, once the registers are safe, and the scopes that restrict it.
 
+#include "diag/debugger.hpp"
 #include "preempt/alarm.hpp"
 #include "preempt/requests.hpp"
 #include "process/signals.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/segment.hpp"
 #include "weft/preemption.hpp"
@@ -18,9 +20,11 @@ void step_aside(thread_state& thread, bool asynchronous) {
   const bool on_segment = thread.is_on_segment(stack_pointer());
   // The goroutine's own segment is the one before the checkpoint's.
   if (on_segment) release_spares(*thread.checkpoint_segment->previous);
-  const bool keep_thread = !on_segment || thread.tied || thread.is_pinned();
+  // A debugger steps threads, and would lose a goroutine that moved.
+  const bool keep_thread = !on_segment || thread.tied || thread.is_pinned() || is_being_debugged();
   const postponed_signals postponed(keep_thread);
-  preempt_goroutine(keep_thread);
+  preempt_goroutine(keep_thread, asynchronous ? pause_reason::preempted_by_signal
+                                              : pause_reason::preempted_at_check);
 }
 
 void serve(bool asynchronous) {
@@ -31,7 +35,9 @@ void serve(bool asynchronous) {
   wait_for_monitor(*thread.own_machine);
   thread.own_machine->missed_signals = 0;
   if (thread.stops_world) return;
+  sanitizers::pause();
   pause_if_stopped(thread);
+  sanitizers::resume();
 
   if (thread.own_processor == nullptr) {
     const postponed_signals postponed(true);

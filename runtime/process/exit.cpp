@@ -22,11 +22,13 @@
 
 #include "diag/crash.hpp"
 #include "diag/standstill.hpp"
+#include "diag/trace.hpp"
 #include "os/clock.hpp"
 #include "preempt/requests.hpp"
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
 #include "process/settings.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sched/monitor.hpp"
 #include "sched/scheduler.hpp"
 
@@ -89,6 +91,7 @@ void stop_goroutines() {
     if (now - start > (hopeless ? patience_with_holds : patience_with_preemption)) break;
     sleep_thread_until(now + 50 * microsecond);
   }
+  sanitizers::catch_up_with_goroutines();
   const scoped_lock guard(state.lock);
   state.stopping = false;
   state.stopped_at = std::min(state.stopped_at, steady_now());
@@ -101,6 +104,7 @@ void become_plain_thread() {
   thread.mode = thread_mode::managed;
   answer_monitor();
   // Inside stop_the_world it has put its P aside.
+  trace::end_slice(thread.own_processor, pause_reason::ended);
   if (thread.own_processor != nullptr) hand_on(detach());
   thread.running->change_state(goroutine_state::running, goroutine_state::finished);
   thread.running = nullptr;
@@ -135,6 +139,14 @@ bool exiting_thread_waits_on_futex() {
 }  // namespace
 
 void protect_statics() { call_blocking(std::atexit, begin_exit); }
+
+void watch_end_of_exit() {
+  std::atexit([] {
+    if (!has_started() || is_forked_child()) return;
+    trace::finish();
+    sanitizers::prepare_for_leak_check();
+  });
+}
 
 void watch_main_thread() {
   static constinit thread_local struct hook {

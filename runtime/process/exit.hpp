@@ -15,6 +15,9 @@ inline bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
 /// Makes exit stop the goroutines before it destroys any static that exists now.
 void protect_statics();
 
+/// Call at load, so that the last chores come after every static's destructor.
+void watch_end_of_exit();
+
 /// Makes the main thread stop the goroutines before it destroys any static at all.
 void watch_main_thread();
 

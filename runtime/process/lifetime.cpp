@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "diag/debugger.hpp"
+#include "diag/observers.hpp"
 #include "preempt/requests.hpp"
 #include "process/exit.hpp"
 #include "process/settings.hpp"
@@ -42,6 +43,7 @@ void start_runtime() {
   const int error_number = errno;
   probe_cpu();
   describe_runtime_to_debuggers();
+  start_observers();
   prepare_requests();
   prepare_machines();
   take_over_signals();

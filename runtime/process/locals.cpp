@@ -12,6 +12,7 @@
 #include <new>
 #include <utility>
 
+#include "diag/trace.hpp"
 #include "sched/machine.hpp"
 #include "weft/abi/contract.hpp"
 #include "weft/goroutine.hpp"
@@ -45,7 +46,7 @@ constinit std::atomic<std::uint64_t> next_index{1};
 local_storage& add_storage(goroutine& owner, std::size_t size, std::size_t alignment) {
   const std::size_t total = sizeof(local_storage) + size + alignment - 1;
   const bool in_handler = this_thread().is_on_signal_stack(stack_pointer());
-  void* memory = in_handler ? map_memory(total) : try_allocate(total);
+  void* memory = in_handler ? map_memory(total) : try_allocate_for_program(total);
   if (memory == nullptr) fatal("out of memory for a thread_local of %zu bytes", size);
   auto& storage = *new (memory) local_storage{owner.locals, total, in_handler};
   storage.object =
@@ -166,13 +167,12 @@ void destroy_locals(goroutine& self) {
     if (storage->mapped) {
       unmap_memory(storage, storage->size);
     } else {
-      deallocate(storage, storage->size);
+      deallocate_for_program(storage, storage->size);
     }
   }
 }
 
 void set_name(const char* text, std::size_t length) noexcept {
-  constexpr std::size_t longest_name = 127;
   goroutine* self = this_thread().running;
   if (self == nullptr) return;
   // One buffer serves for good, however often the name changes.
@@ -184,6 +184,7 @@ void set_name(const char* text, std::size_t length) noexcept {
   }
   *std::copy_n(text, length, static_cast<char*>(storage->object)) = '\0';
   storage->is_name = true;
+  trace::rename_slice(*self);
 }
 
 const char* name_of(const goroutine& named) {

@@ -15,6 +15,9 @@ inline constexpr travelling_state without_locals{.locals = no_locals, .local_cou
 /// Runs the destructors of the running goroutine's thread_locals, newest first.
 void run_local_destructors(goroutine& self);
 
+/// A name is kept in a buffer of this size and one more.
+inline constexpr std::size_t longest_name = 127;
+
 /// What set_name was given; empty if nothing. The name is kept with the thread_locals.
 const char* name_of(const goroutine& named);
 

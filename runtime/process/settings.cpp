@@ -1,5 +1,6 @@
 #include "process/settings.hpp"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,17 +51,11 @@ std::optional<long> number_between(std::string_view text, long least, long most)
   return value;
 }
 
-[[noreturn]] void reject(const char* name, std::string_view given, const char* accepted) {
-  warn("%s: cannot use \"%.*s\"; it accepts %s", name,
-       static_cast<int>(std::min<std::size_t>(given.size(), 100)), given.begin(), accepted);
-  _exit(bad_setting_status);
-}
-
 void read_processors() {
   const std::string_view text = variable("WEFT_MAXPROCS");
   const std::optional<long> count = text.empty() ? std::min(available_cpus(), most_processors)
                                                  : number_between(text, 1, most_processors);
-  if (!count) reject("WEFT_MAXPROCS", text, "a whole number from 1 to 1024");
+  if (!count) reject_setting("WEFT_MAXPROCS", text, "a whole number from 1 to 1024");
   settings.processors = static_cast<int>(*count);
 }
 
@@ -73,7 +68,8 @@ void read_debug_options() {
   };
   constexpr long largest = 1'000'000'000;
   std::array options = {option{"asyncpreemptoff", 0, 1}, option{"stress", 0, 1},
-                        option{"slice", 1, largest}, option{"schedtrace", 0, largest}};
+                        option{"slice", 1, largest}, option{"schedtrace", 0, largest},
+                        option{"deadlockoff", 0, 1}};
 
   for (std::string_view rest = variable("WEFT_DEBUG"); !rest.empty();) {
     const std::string_view item = take_until(rest, ',');
@@ -84,15 +80,17 @@ void read_debug_options() {
                            ? std::nullopt
                            : number_between(trim(text), known->least, known->most);
     if (!value) {
-      reject("WEFT_DEBUG", item,
-             "a comma-separated list of asyncpreemptoff=0|1, stress=0|1, slice=MICROSECONDS and "
-             "schedtrace=MILLISECONDS");
+      reject_setting("WEFT_DEBUG", item,
+                     "a comma-separated list of asyncpreemptoff=0|1, deadlockoff=0|1, stress=0|1, "
+                     "slice=MICROSECONDS and "
+                     "schedtrace=MILLISECONDS");
     }
     known->value = *value;
   }
 
-  const auto& [asynchronous_off, stress, slice, trace] = options;
+  const auto& [asynchronous_off, stress, slice, trace, deadlock_off] = options;
   settings.asynchronous_preemption = asynchronous_off.value == 0;
+  settings.detects_deadlock = deadlock_off.value == 0;
   settings.stress = stress.value != 0;
   settings.schedule_trace_period = trace.value * millisecond;
   if (settings.stress) settings.time_slice = stress_slice;
@@ -100,6 +98,12 @@ void read_debug_options() {
 }
 
 }  // namespace
+
+void reject_setting(const char* name, std::string_view given, const char* accepted) {
+  warn("%s: cannot use \"%.*s\"; it accepts %s", name,
+       static_cast<int>(std::min<std::size_t>(given.size(), 100)), given.begin(), accepted);
+  _exit(bad_setting_status);
+}
 
 void load_settings() {
   static constinit std::atomic<bool> loaded{false};
@@ -110,6 +114,9 @@ void load_settings() {
   const int error_number = errno;
   read_processors();
   read_debug_options();
+  const char* trace = std::getenv("WEFT_TRACE");
+  // A program with more rights than its user must not write where the user says.
+  if (trace != nullptr && *trace != '\0' && getauxval(AT_SECURE) == 0) settings.trace_path = trace;
   errno = error_number;
   loaded.store(true, std::memory_order_release);
 }

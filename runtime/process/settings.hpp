@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <string_view>
 
 #include "os/system_call.hpp"
 
@@ -19,11 +20,18 @@ struct runtime_settings {
   bool stress = false;
   /// Zero for no trace.
   nanoseconds schedule_trace_period = 0;
+  bool detects_deadlock = true;
+
+  /// WEFT_TRACE; null for none.
+  const char* trace_path = nullptr;
 };
 
 extern constinit runtime_settings settings;
 
 /// Reads the environment, the first time. A bad value ends the process with a message.
 void load_settings();
+
+/// Ends the process with a message about an environment variable.
+[[noreturn]] void reject_setting(const char* name, std::string_view given, const char* accepted);
 
 }  // namespace weft::detail

@@ -2,14 +2,10 @@
 
 #include "process/signal_channels.hpp"
 
-#include <unistd.h>
-
 #include <array>
 #include <new>
 #include <utility>
 
-#include "diag/dump.hpp"
-#include "diag/standstill.hpp"
 #include "process/lifetime.hpp"
 #include "process/signals.hpp"
 #include "sched/monitor.hpp"
@@ -76,9 +72,19 @@ bool forward_signal(int number, channel_core* destination) noexcept {
   return set_handler(number, on_signal, SA_RESTART) != SIG_ERR;
 }
 
+bool is_signal_awaited() {
+  bool awaited = has_asynchronous_handler(on_signal);
+  acquire(lock);
+  for (const subscription* each = subscriptions; each != nullptr; each = each->next) {
+    acquire(each->destination->lock);
+    awaited = awaited || each->destination->receivers.first != nullptr;
+    release(each->destination->lock);
+  }
+  release(lock);
+  return awaited;
+}
+
 void deliver_signals() {
-  outwait_standstill();
-  if (take_ignored_quit()) write_dump(STDERR_FILENO);
   if (!any_arrived.load(std::memory_order_relaxed) || !any_arrived.exchange(false)) return;
   acquire(lock);
   for (int number = 1; number < _NSIG; ++number) {

@@ -261,6 +261,19 @@ void restore_default_action(int number) {
   __sigaction(number, &by_default, nullptr);
 }
 
+bool has_asynchronous_handler(sighandler_t except) {
+  for (int number = 1; number < _NSIG; ++number) {
+    const bool is_own_doing =
+        is_crash_signal(number) || number == SIGTRAP || number == SIGSYS || number == SIGPIPE;
+    signal_action action{};
+    if (!is_own_doing && set_action(number, nullptr, &action) == 0 && has_handler(action) &&
+        action.sa_handler != except) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool take_ignored_quit() {
   return ignored_quit.load(std::memory_order_relaxed) && ignored_quit.exchange(false);
 }

@@ -19,6 +19,9 @@ void call_handler(const struct sigaction& action, siginfo_t& information, uconte
 /// Takes the runtime's own handler away too. Safe in a signal handler.
 void restore_default_action(int number);
 
+/// Whether the program has a handler, other than this one, for a signal that may come at any time.
+bool has_asynchronous_handler(sighandler_t except);
+
 /// Whether SIGQUIT has come, since the last call, to a process that was started ignoring it.
 bool take_ignored_quit();
 

@@ -76,6 +76,7 @@ int refuse_copy_in(dl_phdr_info* module, std::size_t /*size*/, void* /*data*/) {
   dl_iterate_phdr(refuse_copy_in, nullptr);
   weft_copy_in_use = true;
   watch_forks();
+  watch_end_of_exit();
   // Any other thread may end without ending the process.
   if (gettid() == getpid()) watch_main_thread();
 }

@@ -55,6 +55,7 @@ statistics stats() noexcept {
   result.handoffs = detail::monitor::count_handoffs();
   result.threads = detail::count_threads().all;
   result.held_threads = detail::count_held_threads();
+  detail::read_latencies(result.scheduling_latency.counts);
   result.stack_growths = stack_growths;
   // A stack may be counted out on one P before it is seen counted in on another.
   result.stack_bytes = std::max<std::int64_t>(stack_bytes, 0);

@@ -10,6 +10,7 @@
 #include "diag/last_words.hpp"
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sched/processor.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/address_space.hpp"
@@ -38,6 +39,12 @@ std::size_t closure_block_size(const closure_type& type) {
   return type.size + (type.alignment > block_alignment ? type.alignment : 0);
 }
 
+[[gnu::noinline]] void* allocate_closure(std::size_t size) {
+  void* memory = try_allocate_for_program(size);
+  if (memory == nullptr) fatal("out of memory for a goroutine's closure of %zu bytes", size);
+  return memory;
+}
+
 void* closure_of(goroutine& owner, const closure_type& type) {
   if (owner.closure_block == nullptr) return owner.small_closure;
   return reinterpret_cast<void*>(
@@ -49,8 +56,9 @@ void* closure_of(goroutine& owner, const closure_type& type) {
 unstarted_goroutine create_goroutine(const closure_type& type) noexcept {
   // No parentheses: the closure's bytes need no clearing.
   auto* created = new (allocate_block(goroutine_class)) goroutine;
-  if (type.size > sizeof created->small_closure) {
-    created->closure_block = allocate(closure_block_size(type));
+  created->spawn_site = callers_address();
+  if (type.size > sizeof created->small_closure || sanitizers::any()) {
+    created->closure_block = allocate_closure(closure_block_size(type));
   }
   // Last, since a plain thread gets here while a stopped world is being looked at.
   std::atomic_ref(created->type).store(&type, std::memory_order_release);
@@ -59,7 +67,8 @@ unstarted_goroutine create_goroutine(const closure_type& type) noexcept {
 
 void discard_goroutine(goroutine* handle) noexcept {
   const closure_type& type = *std::exchange(handle->type, nullptr);
-  if (handle->closure_block != nullptr) deallocate(handle->closure_block, closure_block_size(type));
+  if (handle->closure_block != nullptr)
+    deallocate_for_program(handle->closure_block, closure_block_size(type));
   free_block(handle, goroutine_class);
 }
 
@@ -75,6 +84,7 @@ void start_goroutine(goroutine* handle, wait_group* group) noexcept {
   handle->id = new_identifier(owner);
   handle->group = group;
   handle->inherited_control = floating_point_control::current();
+  if (sanitizers::checks_threads()) sanitizers::start_goroutine(*handle);
   if (owner != nullptr && owner->queue.size() >= run_queue::capacity / 2) [[unlikely]] {
     start_beside_backlog(*handle);
   } else {
@@ -101,7 +111,7 @@ void run_to_end(goroutine& self) {
 
   thread_state& thread = this_thread();
   if (thread.own_processor == nullptr) end_forked_child();
-  if (self.closure_block != nullptr) deallocate(self.closure_block, block_size);
+  if (self.closure_block != nullptr) deallocate_for_program(self.closure_block, block_size);
   thread.own_processor->goroutines_finished.add(1);
   self.change_state(goroutine_state::running, goroutine_state::finished);
   if (self.group != nullptr) add_to_group(*self.group, -1);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "diag/fatal.hpp"
+#include "diag/pause_reason.hpp"
 #include "stack/blocks.hpp"
 #include "stack/thread_state.hpp"
 #include "weft/detail/closure.hpp"
@@ -32,10 +33,13 @@ struct alignas(block_alignment) goroutine {
   std::atomic<goroutine_state> state{goroutine_state::created};
   /// It has been given a stack.
   bool has_begun = false;
-  /// It may run while the process exits, because the exiting thread may be waiting for it.
-  bool needed_for_exit = false;
   /// It has let a goroutine that it started go first, and that one did not soon stop.
-  bool keeps_ahead_of_children = false;
+  bool keeps_ahead_of_children : 1 = false;
+  /// It may run while the process exits, because the exiting thread may be waiting for it.
+  bool needed_for_exit : 1 = false;
+  pause_reason paused_for = pause_reason::none;
+  /// When it began to wait, or was woken; see diag/observers.hpp.
+  std::uint32_t since = 0;
 
   // A switch touches nothing from here on.
 
@@ -47,6 +51,10 @@ struct alignas(block_alignment) goroutine {
   local_storage* locals = nullptr;
   /// Memory for a closure that does not fit below.
   void* closure_block = nullptr;
+  /// The return address of the call that created it.
+  const void* spawn_site = nullptr;
+  /// ThreadSanitizer's, if there is one.
+  void* fiber;
 
   alignas(block_alignment) std::byte small_closure[block_alignment];
 

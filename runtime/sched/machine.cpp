@@ -5,12 +5,14 @@
 #include <new>
 #include <utility>
 
+#include "diag/trace.hpp"
 #include "net/poller.hpp"
 #include "os/intrusive_list.hpp"
 #include "os/signal_mask.hpp"
 #include "preempt/alarm.hpp"
 #include "preempt/requests.hpp"
 #include "process/locals.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sched/monitor.hpp"
 #include "sched/processor.hpp"
 #include "sched/scheduler.hpp"
@@ -48,6 +50,8 @@ void enter_machine(machine& self) {
   thread.system_stack_end = self.stacks.system_stack() + self.stacks.size();
   thread.checkpoint_segment = &create_checkpoint_segment();
 
+  if (sanitizers::any()) sanitizers::enter_machine(self);
+
   // Signals were blocked until there was a stack for them.
   const stack_t signal_stack{reinterpret_cast<void*>(self.stacks.signal_stack()), 0,
                              self.stacks.size()};
@@ -59,6 +63,7 @@ void enter_machine(machine& self) {
 void leave_machine(machine& self) {
   refuse_requests(self);
   discard_alarm(self);
+  if (sanitizers::any()) sanitizers::leave_machine();
   thread_state& thread = this_thread();
   destroy_segments(std::exchange(thread.checkpoint_segment, nullptr));
   // The destructors of per-thread variables are yet to run, as on any plain thread.
@@ -152,6 +157,7 @@ void attach(processor& taken) {
 processor& detach() {
   thread_state& thread = this_thread();
   processor& given = *std::exchange(thread.own_processor, nullptr);
+  trace::end_slice(&given);
   thread.cache = nullptr;
   given.owner.store(nullptr, std::memory_order_relaxed);
   return given;

@@ -7,16 +7,16 @@
 #include "sched/monitor.hpp"
 
 #include <linux/sched.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
-#include "diag/schedule_trace.hpp"
+#include "diag/trace.hpp"
+#include "diag/watch.hpp"
 #include "net/poller.hpp"
 #include "os/clock.hpp"
+#include "os/service_thread.hpp"
 #include "preempt/requests.hpp"
 #include "process/settings.hpp"
 #include "process/signal_channels.hpp"
@@ -48,7 +48,7 @@ class watcher {
  public:
   /// Says when to look next.
   nanoseconds look() {
-    now_ = steady_now();
+    now_ = begin_look();
     next_ = forever;
     period_ = std::min({2 * period_, longest_period, std::max(shortest_period, slice() / 2)});
 
@@ -74,7 +74,7 @@ class watcher {
     }
     plan(tidy_memory());
     plan(watch_exit(now_));
-    plan(trace_schedule(now_));
+    plan(watch_diagnostics(now_));
     return next_;
   }
 
@@ -199,6 +199,7 @@ class watcher {
     if (!take_processor(owner, watched)) return false;
 
     ++shared.handoffs;
+    trace::end_slice(&watched, pause_reason::handed_off);
     wants_spare_thread_ = in_spate() && watched.queue.size() > 1;
     last_handoff_ = now_;
     hand_on(watched);
@@ -283,8 +284,7 @@ void ask_for_prompt_wakeups() {
   system_call(SYS_sched_setattr, 0, &attributes);
 }
 
-void* run(void* /*unused*/) {
-  pthread_setname_np(pthread_self(), "weft-monitor");
+void run() {
   // The default of 50 us is longer than most of the waits here. Machines inherit it.
   prctl(PR_SET_TIMERSLACK, microsecond);
   ask_for_prompt_wakeups();
@@ -302,19 +302,7 @@ void* run(void* /*unused*/) {
 
 }  // namespace
 
-void start() {
-  pthread_attr_t attributes;
-  sigset_t all;
-  sigfillset(&all);
-  pthread_attr_init(&attributes);
-  pthread_attr_setsigmask_np(&attributes, &all);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_t handle{};
-  if (pthread_create(&handle, &attributes, run, nullptr) != 0) {
-    fatal("the system refuses to start the monitor thread");
-  }
-  pthread_attr_destroy(&attributes);
-}
+void start() { start_service_thread<run>("weft-monitor"); }
 
 void look_by(nanoseconds deadline) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -325,7 +313,11 @@ void look_by(nanoseconds deadline) {
 }
 
 void resume_watching() {
-  if (shared.dormant && shared.dormant.exchange(false)) look_now();
+  if (shared.dormant && shared.dormant.exchange(false)) {
+    // A goroutine may block again before the monitor has woken.
+    update_coarse_time(steady_now());
+    look_now();
+  }
 }
 
 std::uint64_t count_handoffs() { return shared.handoffs; }

@@ -22,6 +22,7 @@
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
 #include "process/settings.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sched/monitor.hpp"
 #include "stack/segment.hpp"
 #include "weft/goroutine.hpp"
@@ -48,15 +49,18 @@ constinit std::atomic<int> held_threads{0};
   thread.travelling = next.travelling;
   thread.tied = false;
   set_guard(next.travelling.stack->limit);
+  observe_switch(&next);
 }
 
 [[gnu::always_inline]] inline void enter_scheduler(thread_state& thread) {
   thread.running = nullptr;
   thread.travelling = without_locals;
   set_guard(0);
+  observe_switch(nullptr);
 }
 
 [[gnu::noinline]] void bury(goroutine& finished) {
+  if (sanitizers::checks_threads()) sanitizers::bury(finished);
   destroy_stack(*finished.travelling.stack);
   free_block(&finished, goroutine_class);
 }
@@ -150,12 +154,14 @@ bool may_have_stray_flags(const thread_state& thread) {
 void wait_with_thread(goroutine& self) {
   machine& own = *self.kept_thread;
   thread_state& thread = this_thread();
+  sanitizers::pause();
   ++held_threads;
   begin_rest(thread);
   own.wakeup.wait();
   --held_threads;
   attach(*own.offered);
   end_rest(thread);
+  observe_resumption(self);
   self.change_state(goroutine_state::runnable, goroutine_state::running);
   if (thread.own_processor == nullptr) regain_processor();
 }
@@ -177,6 +183,7 @@ void wait_with_thread(goroutine& self) {
 [[gnu::always_inline]] inline void give_way(thread_state& thread, goroutine& self,
                                             goroutine* next) {
   if (next == &self) {
+    observe_resumption(self);
     self.change_state(goroutine_state::runnable, goroutine_state::running);
   } else if (self.kept_thread != nullptr) [[unlikely]] {
     give_way_keeping_thread(self, next);
@@ -185,8 +192,10 @@ void wait_with_thread(goroutine& self) {
   }
 }
 
-void become_runnable(const thread_state& thread, goroutine& self, bool keep_thread) {
+void become_runnable(const thread_state& thread, goroutine& self, bool keep_thread,
+                     pause_reason why) {
   self.kept_thread = keep_thread ? thread.own_machine : nullptr;
+  self.paused_for = why;
   self.change_state(goroutine_state::running, goroutine_state::runnable);
 }
 
@@ -200,8 +209,8 @@ void queue_woken(goroutine& woken) {
 }
 
 void give_way_as_hog(thread_state& thread, goroutine& self, goroutine* next, bool keep_thread,
-                     global_queue::lane lane) {
-  become_runnable(thread, self, keep_thread);
+                     global_queue::lane lane, pause_reason how) {
+  become_runnable(thread, self, keep_thread, how);
   global_queue::push(self, lane);
   wake_processor();
   if (keep_thread) {
@@ -256,6 +265,8 @@ bool resume(thread_state& thread, machine& self, goroutine& next) {
 /// Lets a goroutine that has not begun take over the stack of one that has finished.
 [[gnu::always_inline]] inline bool take_over_stack(thread_state& thread, goroutine& finished,
                                                    goroutine& next, bool roomy) {
+  // ThreadSanitizer would take the two for sharing it.
+  if (sanitizers::checks_threads()) return false;
   if (next.has_begun || next.type->roomy != roomy || !announce_switch(thread, next)) return false;
   next.change_state(goroutine_state::runnable, goroutine_state::running);
   if (may_have_stray_flags(thread)) stray_exception_flags::take();
@@ -315,7 +326,8 @@ void start_beside_backlog(goroutine& child) {
 
   const nanoseconds last_hog = own.hog_left;
   child.change_state(goroutine_state::created, goroutine_state::runnable);
-  become_runnable(thread, *parent, false);
+  observe_wake(child, waker::program);
+  become_runnable(thread, *parent, false, pause_reason::yield);
   own.push_next(*parent);
   own.turns.add(1);
   wake_processor();
@@ -348,14 +360,14 @@ void suspend(goroutine& self) {
     release_own_spares(thread);
     return;
   }
-  become_runnable(thread, self, thread.is_pinned());
+  become_runnable(thread, self, thread.is_pinned(), pause_reason::yield);
   own.push(self);
   give_way(thread, self, next);
 }
 
 void yield_goroutine() { yield_goroutine_inline(); }
 
-void preempt_goroutine(bool keep_thread) {
+void preempt_goroutine(bool keep_thread, pause_reason how) {
   thread_state& thread = this_thread();
   processor& own = *thread.own_processor;
   goroutine& self = *thread.running;
@@ -365,7 +377,7 @@ void preempt_goroutine(bool keep_thread) {
   goroutine* next = next_goroutine(thread, own);
   if (next != nullptr || own.retired || settings.stress) {
     using enum global_queue::lane;
-    give_way_as_hog(thread, self, next, keep_thread, is_new ? new_hog : hog);
+    give_way_as_hog(thread, self, next, keep_thread, is_new ? new_hog : hog, how);
   }
   begin_hog_turn(*this_thread().own_processor);
 }
@@ -374,10 +386,11 @@ void regain_processor() {
   const thread_state& thread = this_thread();
   if (processor* taken = is_exiting() ? nullptr : take_idle_processor()) {
     attach(*taken);
+    observe_resumption(*thread.running);
     return;
   }
   goroutine& self = *thread.running;
-  become_runnable(thread, self, true);
+  become_runnable(thread, self, true, pause_reason::handed_off);
   queue_woken(self);
   wait_with_thread(self);
 }

@@ -1,6 +1,7 @@
 // Suspending and resuming goroutines.
 #pragma once
 
+#include "diag/observers.hpp"
 #include "process/exit.hpp"
 #include "sched/idle.hpp"
 #include "sched/machine.hpp"
@@ -18,6 +19,7 @@ void call_monitor_to_hog(const processor& own);
 [[gnu::always_inline]] inline void make_runnable(goroutine& woken,
                                                  goroutine_state from = goroutine_state::waiting) {
   woken.change_state(from, goroutine_state::runnable);
+  observe_wake(woken, waker::program);
   processor* own = this_thread().own_processor;
   if (own == nullptr || is_exiting()) [[unlikely]] {
     make_runnable_slowly(woken);
@@ -40,6 +42,8 @@ inline goroutine& begin_waiting() {
   const thread_state& thread = this_thread();
   goroutine& self = *thread.running;
   self.kept_thread = thread.is_pinned() ? thread.own_machine : nullptr;
+  self.paused_for = thread.waits_for;
+  self.since = observers.coarse_time.load(std::memory_order_relaxed);
   self.change_state(goroutine_state::running, goroutine_state::waiting);
   return self;
 }
@@ -53,7 +57,7 @@ void yield_goroutine();
 
 /// Moves the running goroutine to the global queue if anything else can run. It is on the
 /// checkpoint segment unless it must `keep_thread`.
-void preempt_goroutine(bool keep_thread);
+void preempt_goroutine(bool keep_thread, pause_reason how);
 
 /// Waits, keeping its thread, until the running goroutine has a P again.
 void regain_processor();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "diag/trace.hpp"
 #include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "preempt/alarm.hpp"
@@ -66,6 +67,7 @@ goroutine* steal_queued(processor& own, processor& victim) {
   run_queue::batch taken;
   const std::uint32_t count = (solo::visit(victim.alone), victim.queue.take_half(taken));
   if (count == 0) return nullptr;
+  trace::steal(own, victim);
   for (std::uint32_t index = 1; index < count; ++index) own.push(*taken[index]);
   return taken[0];
 }
@@ -73,7 +75,10 @@ goroutine* steal_queued(processor& own, processor& victim) {
 goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& lingering) {
   if (lingering.victim != nullptr && lingering.victim->turns.get() == lingering.turn) {
     const solo::visit visit(lingering.victim->alone);
-    if (goroutine* taken = lingering.victim->run_next.exchange(nullptr)) return taken;
+    if (goroutine* taken = lingering.victim->run_next.exchange(nullptr)) {
+      trace::steal(own, *lingering.victim);
+      return taken;
+    }
   }
   lingering.has_escaped |= std::exchange(lingering.victim, nullptr) != nullptr;
   const auto victims = all_processors();

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "os/system_call.hpp"
+#include "sanitizers/sanitizers.hpp"
 
 namespace weft::detail {
 namespace {
@@ -27,7 +28,9 @@ std::uintptr_t boundary() {
   if (known != 0) return known;
   const std::uintptr_t probe = map_at(0, page_size, PROT_NONE, 0);
   unmap_memory(reinterpret_cast<void*>(probe), page_size);
-  const std::uintptr_t candidate = round_up(probe - probe / 8, page_size);
+  const std::uintptr_t candidate = sanitizers::checks_threads()
+                                       ? boundary_under_thread_sanitizer
+                                       : round_up(probe - probe / 8, page_size);
   return chosen.compare_exchange_strong(known, candidate) ? candidate : known;
 }
 
@@ -57,6 +60,8 @@ void* map_memory(std::size_t size, std::size_t alignment) {
   unmap_memory(reinterpret_cast<void*>(aligned + size), begin + padded - (aligned + size));
   return reinterpret_cast<void*>(aligned);
 }
+
+bool is_above_system_stacks(std::uintptr_t address) { return address >= boundary(); }
 
 void unmap_memory(void* memory, std::size_t size) {
   if (size != 0) system_call(SYS_munmap, memory, size);

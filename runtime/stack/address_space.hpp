@@ -22,6 +22,8 @@ void* map_memory(std::size_t size, std::size_t alignment = page_size);
 void unmap_memory(void* memory, std::size_t size);
 void advise_memory(void* memory, std::size_t size, int advice);
 
+bool is_above_system_stacks(std::uintptr_t address);
+
 /// One OS thread's stacks: from the bottom, a gap, the signal stack, a gap and the system stack.
 class thread_stacks {
  public:

@@ -9,6 +9,7 @@
 #include "diag/fatal.hpp"
 #include "os/intrusive_list.hpp"
 #include "os/lock.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "stack/address_space.hpp"
 
 namespace weft::detail {
@@ -78,6 +79,7 @@ class arena_cursor {
   void map_arena() WEFT_REQUIRES(lock_) {
     auto* memory = static_cast<char*>(map_memory(arena_size, arena_size));
     if (memory == nullptr) fatal("out of memory for goroutines");
+    if (sanitizers::any()) sanitizers::note_arena(memory, arena_size);
     // A small program should stay small.
     const std::size_t at_first = end_ == 0 ? huge_page_size : 0;
     const std::size_t ordinary = dense_ ? at_first : arena_size;
@@ -250,6 +252,18 @@ void deallocate(void* memory, std::size_t size) {
     free_block(memory, class_for(size));
   } else {
     unmap_memory(memory, size);
+  }
+}
+
+void* try_allocate_for_program(std::size_t size) {
+  return sanitizers::any() ? sanitizers::allocate(size) : try_allocate(size);
+}
+
+void deallocate_for_program(void* memory, std::size_t size) {
+  if (sanitizers::any()) {
+    sanitizers::deallocate(memory);
+  } else {
+    deallocate(memory, size);
   }
 }
 

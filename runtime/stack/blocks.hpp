@@ -111,6 +111,10 @@ void* try_allocate(std::size_t size);
 void* allocate(std::size_t size);
 void deallocate(void* memory, std::size_t size);
 
+/// The same, for memory that the program's own code reads and writes.
+void* try_allocate_for_program(std::size_t size);
+void deallocate_for_program(void* memory, std::size_t size);
+
 /// Calls `visit` with runs of `goroutine_class` blocks, among which are all that are in use. The
 /// others hold what they last held, apart from their last words, or zeros.
 void for_each_goroutine_span(void (*visit)(void* data, std::span<const std::byte>), void* data);

@@ -21,6 +21,8 @@
 
 #include "diag/fatal.hpp"
 #include "process/settings.hpp"
+#include "sanitizers/regions.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "stack/blocks.hpp"
 #include "stack/segment.hpp"
 
@@ -43,7 +45,7 @@ std::uintptr_t address_of(const void* frame) { return reinterpret_cast<std::uint
 /// Aligning the copied arguments may take as much again. The frame itself may reach into the
 /// reserve, which covers the few bytes more.
 std::size_t room_for(const growth_frame& frame) {
-  return frame.frame_size + 2 * frame.argument_bytes;
+  return frame.frame_size + 2 * std::size_t{frame.argument_bytes};
 }
 
 /// Code runs fastest on an ample segment: it has no edges, and calls harmless routines in place.
@@ -83,11 +85,16 @@ void set_mode(thread_state& thread, bool foreign) {
   answer_monitor();
 }
 
+void note_skipped_frames(const segment& stack) {
+  if (sanitizers::checks_addresses()) sanitizers::forget_red_zones(stack);
+}
+
 /// Ends the callbacks that were entered from below `frame`, a live frame on the system stack.
 void abandon_callbacks(thread_state& thread, std::uintptr_t frame) {
   while (frame > thread.system_top && thread.system_top != thread.outermost_system_top) {
     const segment& left = *thread.travelling.stack;
     const bool began_here = left.outer_system_top != 0;
+    if (began_here) note_skipped_frames(left);
     pop_segment(thread);
     if (began_here) {
       thread.travelling.holds = left.outer_holds;
@@ -114,7 +121,11 @@ segment& begin_callback(thread_state& thread, const growth_frame& frame) {
 
 segment* grow_unless_room(segment& current, const growth_frame& frame) {
   const std::uintptr_t entry = address_of(&frame.return_address);
-  if (!current.contains(entry)) refuse_unknown_stack();
+  if (!current.contains(entry)) {
+    // A sanitizer's hook has called managed code.
+    if (current.is_carved && current.bottom() - entry < sanitizers::gap) return nullptr;
+    refuse_unknown_stack();
+  }
   const std::size_t excess =
       frame.frame_size - std::min<std::size_t>(frame.frame_size, WEFT_ABI_SMALL_FRAME);
   if (entry > current.limit + excess) return nullptr;
@@ -173,6 +184,7 @@ void weft_return_to_frame(const void* frame) {
     abandon_callbacks(thread, address_of(frame));
     return;
   }
+  note_skipped_frames(*thread.travelling.stack);
   while (!thread.travelling.stack->contains(address_of(frame))) {
     const segment& left = *thread.travelling.stack;
     if (left.outer_system_top != 0) thread.travelling.holds = left.outer_holds;

@@ -6,6 +6,8 @@
 
 #include "diag/fatal.hpp"
 #include "process/settings.hpp"
+#include "sanitizers/regions.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "stack/address_space.hpp"
 #include "stack/blocks.hpp"
 
@@ -51,6 +53,28 @@ std::int64_t size_of_chain(const segment* first) {
   return static_cast<std::int64_t>(bytes);
 }
 
+[[noreturn]] void overflow(const segment& current, std::size_t room, std::size_t limit) {
+  fatal("stack overflow: a goroutine with %zu bytes of stack needs %zu more, and the limit is %zu",
+        static_cast<std::size_t>(current.total_room), room, limit);
+}
+
+segment& allocate_spare(const segment& current, std::size_t room, std::size_t usual_size) {
+  if (room > largest_stack || current.total_room + room > largest_stack) {
+    overflow(current, room, largest_stack);
+  }
+  const std::size_t wanted = settings.stress ? smallest_size : std::min(usual_size, largest_block);
+  segment& spare = create_segment(std::max(wanted, room + segment_overhead));
+  // Under stress most of a segment is overhead, and endless recursion must still end soon.
+  spare.total_room = current.total_room + (settings.stress ? spare.size() / 2 : spare.room());
+  return spare;
+}
+
+segment& carve_spare(const segment& current, std::size_t room) {
+  segment* spare = sanitizers::carve_spare(current, room);
+  if (spare == nullptr) overflow(current, room, sanitizers::region_size);
+  return *spare;
+}
+
 }  // namespace
 
 segment& create_segment(std::size_t size) {
@@ -61,6 +85,7 @@ segment& create_segment(std::size_t size) {
 void destroy_segments(segment* first) {
   while (first != nullptr) {
     segment& stack = *std::exchange(first, first->next);
+    if (stack.is_carved) continue;
     if (settings.stress) check_and_scribble(stack);
     deallocate(reinterpret_cast<void*>(stack.bottom()), stack.size());
   }
@@ -81,6 +106,11 @@ stack_counts stack_counts_without_processor() {
 }
 
 segment& create_stack(bool roomy) {
+  if (sanitizers::any()) {
+    segment& first = sanitizers::create_stack();
+    count_stack(static_cast<std::int64_t>(first.size()), 0);
+    return first;
+  }
   const size_class usual = roomy ? roomy_class : first_class;
   const size_class kind = settings.stress ? class_for(smallest_size) : usual;
   count_stack(block_sizes[kind], 0);
@@ -91,7 +121,11 @@ void destroy_stack(segment& any) {
   segment* first = &any;
   while (first->previous != nullptr) first = first->previous;
   count_stack(-size_of_chain(first), 0);
-  destroy_segments(first);
+  if (first->is_carved) {
+    sanitizers::destroy_stack(*first);
+  } else {
+    destroy_segments(first);
+  }
 }
 
 void release_spares(segment& current) {
@@ -105,16 +139,9 @@ segment& provide_spare(segment& current, std::size_t room, std::size_t usual_siz
     if (current.next->room() >= room) return *current.next;
     release_spares(current);
   }
-  if (room > largest_stack || current.total_room + room > largest_stack) {
-    fatal(
-        "stack overflow: a goroutine with %zu bytes of stack needs %zu more, and the limit is %zu",
-        static_cast<std::size_t>(current.total_room), room, largest_stack);
-  }
-  const std::size_t wanted = settings.stress ? smallest_size : std::min(usual_size, largest_block);
-  segment& spare = create_segment(std::max(wanted, room + segment_overhead));
+  segment& spare =
+      current.is_carved ? carve_spare(current, room) : allocate_spare(current, room, usual_size);
   spare.previous = &current;
-  // Under stress most of a segment is overhead, and endless recursion must still end soon.
-  spare.total_room = current.total_room + (settings.stress ? spare.size() / 2 : spare.room());
   current.next = &spare;
   count_stack(static_cast<std::int64_t>(spare.size()), 1);
   return spare;

@@ -25,6 +25,9 @@ struct alignas(16) segment {
   std::uint32_t outer_holds = 0;
   bool outer_was_foreign = false;
 
+  /// It is part of a region; see sanitizers/regions.hpp.
+  bool is_carved = false;
+
   /// The room in this segment and all before it.
   std::uint64_t total_room = 0;
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "arch/arch.hpp"
+#include "diag/pause_reason.hpp"
 #include "os/backoff.hpp"
 #include "weft/abi/layout.h"
 
@@ -88,6 +89,8 @@ struct thread_state {
   std::atomic<bool> alarm_set{false};
   /// The goroutine is inside stop_the_world, and has put its P aside.
   bool stops_world = false;
+  /// What the Weft call in progress waits for, should it block.
+  pause_reason waits_for = pause_reason::none;
   /// `system_top` outside callbacks.
   std::uintptr_t outermost_system_top = 0;
 

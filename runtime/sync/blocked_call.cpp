@@ -1,5 +1,6 @@
 #include "sync/blocked_call.hpp"
 
+#include "diag/deadlock.hpp"
 #include "os/clock.hpp"
 #include "process/lifetime.hpp"
 #include "sched/monitor.hpp"
@@ -11,7 +12,11 @@ namespace {
 void block_thread(blocked_call& call, nanoseconds deadline) {
   refuse_after_fork();
   const waiting_during_exit goroutines_may_run;
-  while (deadline == forever || steady_now() < deadline) {
+  if (deadline == forever) {
+    block_thread_indefinitely(call);
+    return;
+  }
+  while (steady_now() < deadline) {
     if (call.event.wait_briefly(deadline)) return;
   }
   if (!call.claim(&call)) call.event.wait();

@@ -11,6 +11,10 @@ namespace {
 
 using attempt = wait_status (*)(channel&, void*);
 
+template <attempt Attempt>
+constexpr pause_reason reason_for =
+    Attempt == lock_and_send ? pause_reason::send : pause_reason::receive;
+
 wait_status outcome_of(const waiter& woken) {
   return woken.succeeded ? wait_status::done : wait_status::closed;
 }
@@ -22,6 +26,7 @@ template <attempt Attempt>
   if (const wait_status status = Attempt(self, data); status != wait_status::would_block) {
     return status;
   }
+  note_wait(reason_for<Attempt>);
   waiter blocked;
   blocked.data = data;
   const wait_status status = wait_in(list, blocked, self.lock, limits_in(&scope));
@@ -29,18 +34,37 @@ template <attempt Attempt>
 }
 
 template <attempt Attempt>
-[[gnu::always_inline]] inline wait_status transfer(channel& self, waiter_list& list, void* data,
-                                                   bool block) {
+[[gnu::always_inline]] inline wait_status transfer_unwatched(channel& self, waiter_list& list,
+                                                             void* data, bool block) {
   if (cancellation* scope = own_cancellation(); scope != nullptr && block) [[unlikely]] {
     return transfer_in_scope<Attempt>(self, list, data, *scope);
   }
   const wait_status status = Attempt(self, data);
   if (status != wait_status::would_block) return status;
   if (!block) return release_with(self, status);
+  note_wait(reason_for<Attempt>);
   waiter blocked;
   blocked.data = data;
   wait_in(list, blocked, self.lock);
   return outcome_of(blocked);
+}
+
+template <attempt Attempt>
+[[gnu::noinline]] wait_status transfer_watched(channel& self, waiter_list& list, void* data,
+                                               bool block) {
+  sanitizers::release(data);
+  const wait_status status = transfer_unwatched<Attempt>(self, list, data, block);
+  sanitizers::acquire(status == wait_status::closed ? &self.closed : data);
+  return status;
+}
+
+template <attempt Attempt>
+[[gnu::always_inline]] inline wait_status transfer(channel& self, waiter_list& list, void* data,
+                                                   bool block) {
+  if (sanitizers::checks_threads()) [[unlikely]] {
+    return transfer_watched<Attempt>(self, list, data, block);
+  }
+  return transfer_unwatched<Attempt>(self, list, data, block);
 }
 
 /// A thread that queues up at a full buffer is woken for each place that comes free, at
@@ -70,10 +94,12 @@ template <attempt Attempt>
 
 void free_channel(channel& self) {
   forget_buffer(self);
-  deallocate(&self, self.allocation_size);
+  deallocate_for_program(&self, self.allocation_size);
 }
 
 }  // namespace
+
+void copy_watched_bytes(void* /*destination*/, void* /*source*/) noexcept {}
 
 channel_core* create_channel(const element_type& type, std::size_t capacity) noexcept {
   std::size_t buffer_size = 0;
@@ -82,13 +108,16 @@ channel_core* create_channel(const element_type& type, std::size_t capacity) noe
   }
   const std::size_t head = sizeof(channel) + room_for_buffer_roots(type, buffer_size);
   const std::size_t size = head + (capacity != 0 ? type.alignment - 1 + buffer_size : 0);
-  void* memory = try_allocate(size);
+  void* memory = try_allocate_for_program(size);
   if (memory == nullptr) return nullptr;
   auto* created = new (memory) channel();
   created->buffer_size = buffer_size;
   created->buffer = reinterpret_cast<std::byte*>(
       round_up(reinterpret_cast<std::uintptr_t>(created) + head, type.alignment));
   created->type = type;
+  if (sanitizers::checks_threads() && type.move_construct == nullptr) {
+    created->type.move_construct = copy_watched_bytes;
+  }
   created->allocation_size = size;
   list_buffer(*created);
   return created;
@@ -124,6 +153,7 @@ wait_status channel_receive(channel_core* core, void* storage, bool block) noexc
 bool close_channel(channel_core* core) noexcept {
   channel& self = channel_of(core);
   waiter_list claimed;
+  sanitizers::release(&self.closed);
   acquire(self.lock);
   const bool was_closed = std::exchange(self.closed, true);
   claim_all(self.receivers, claimed);
@@ -139,6 +169,7 @@ channel_status status_of(channel_core* core) noexcept {
   const channel_status status{self.used / self.type.size, self.buffer_size / self.type.size,
                               self.closed};
   release(self.lock);
+  if (status.closed) sanitizers::acquire(&self.closed);
   return status;
 }
 

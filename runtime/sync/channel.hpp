@@ -5,6 +5,11 @@
 //
 // A value for a waiter is moved straight into its frame, so a woken call has nothing left to do and
 // never touches the channel again.
+//
+// For ThreadSanitizer, each place that holds a value is a key. A move acquires and releases both of
+// its places, and a call releases its own place as it begins and acquires it as it ends. So a send
+// comes before its receive, and a receive before the send that reuses its slot, but two sends are
+// not ordered.
 #pragma once
 
 #include <cstring>
@@ -34,6 +39,15 @@ template <std::size_t Piece>
   __builtin_memcpy_inline(destination + size - Piece, source + size - Piece, Piece);
 }
 
+/// ThreadSanitizer's key for an element or a conversion.
+inline const void* key_of(const void* element) {
+  const conversion* pending = conversion::from_element(element);
+  return pending != nullptr ? pending : element;
+}
+
+/// A `move_construct` that stands for copying the bytes, so that every move is a `move_object`.
+void copy_watched_bytes(void* destination, void* source) noexcept;
+
 struct channel : channel_core {
   short_lock lock;
   bool closed = false;
@@ -49,12 +63,16 @@ struct channel : channel_core {
 
   [[gnu::noinline]] void move_object(void* destination, void* source, bool destroy_source) const {
     const deferred_preemption deferred;
+    for (const void* place : {destination, source}) sanitizers::acquire(key_of(place));
     if (const conversion* pending = conversion::from_element(source)) {
       pending->construct(destination, pending->source);
-      return;
+    } else if (type.move_construct == copy_watched_bytes) {
+      std::memcpy(destination, source, type.size);
+    } else {
+      type.move_construct(destination, source);
+      if (destroy_source) type.destroy(source);
     }
-    type.move_construct(destination, source);
-    if (destroy_source) type.destroy(source);
+    for (const void* place : {destination, source}) sanitizers::release(key_of(place));
   }
 
   [[gnu::always_inline]] void move(void* destination, void* source, bool destroy_source) const {

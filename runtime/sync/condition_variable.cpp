@@ -18,6 +18,7 @@ bool condition_variable::unlock_and_wait(void (*unlock)(void*) noexcept, void* l
   unlock(lock);
   detail::answer_monitor();
 
+  detail::note_wait(detail::pause_reason::condition_variable);
   const bool notified = block_within(call, {deadline, stop}) == detail::wait_status::done;
   if (!notified) detail::withdraw(queue_.waiters, self, queue_.lock);
   if (may_give_up) --may_give_up_;

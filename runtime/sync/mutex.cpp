@@ -46,9 +46,14 @@ void admit_waiters(detail::wait_queue& queue, std::ptrdiff_t& holders) {
 }  // namespace
 
 bool mutex::wait_to_lock(std::int64_t deadline) noexcept {
+  // ThreadSanitizer sees the header's own use of this word.
+  const auto locked_it = [this] {
+    detail::sanitizers::acquire(&state_);
+    return true;
+  };
   for (int round = is_worth_spinning() ? 4 : 0; round > 0; --round) {
     detail::this_thread().collisions.wait();
-    if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return true;
+    if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return locked_it();
   }
 
   const detail::nanoseconds since = detail::steady_now();
@@ -58,8 +63,9 @@ bool mutex::wait_to_lock(std::int64_t deadline) noexcept {
       // Nobody else can change the state now without the queue's lock.
       if (queue_.waiters.first == nullptr) state_.store(locked, std::memory_order_relaxed);
       detail::release(queue_.lock);
-      return true;
+      return locked_it();
     }
+    detail::note_wait(detail::pause_reason::mutex);
     detail::waiter self;
     const bool starving = was_woken && detail::steady_now() - since >= longest_unfair_wait;
     self.data = starving ? &self : nullptr;
@@ -67,11 +73,12 @@ bool mutex::wait_to_lock(std::int64_t deadline) noexcept {
     if (wait_in(queue_.waiters, self, queue_.lock, {deadline}, end) != detail::wait_status::done) {
       return false;
     }
-    if (self.succeeded) return true;
+    if (self.succeeded) return locked_it();
   }
 }
 
 void mutex::unlock_and_wake() noexcept {
+  detail::sanitizers::release(&state_);
   detail::acquire(queue_.lock);
   if (state_.load(std::memory_order_relaxed) == unlocked) {
     detail::fatal("mutex: unlock of a mutex that is not locked");
@@ -87,17 +94,25 @@ void mutex::unlock_and_wake() noexcept {
 }
 
 bool shared_mutex::acquire(bool exclusive, std::int64_t deadline) noexcept {
+  // Writers release the first key and readers the second, so readers are not ordered.
+  const auto locked_it = [&] {
+    detail::sanitizers::acquire(&holders_);
+    if (exclusive) detail::sanitizers::acquire(&queue_.waiters);
+    return true;
+  };
   detail::acquire(queue_.lock);
   const bool free = queue_.waiters.first == nullptr && admits(holders_, exclusive);
   if (free) holders_ = exclusive ? -1 : holders_ + 1;
   if (free || deadline <= 0) {
     detail::release(queue_.lock);
-    return free;
+    return free && locked_it();
   }
+  detail::note_wait(detail::pause_reason::shared_mutex);
   detail::waiter self;
   self.data = exclusive ? &writer_tag : nullptr;
-  if (wait_in(queue_.waiters, self, queue_.lock, {deadline}) == detail::wait_status::done)
-    return true;
+  if (wait_in(queue_.waiters, self, queue_.lock, {deadline}) == detail::wait_status::done) {
+    return locked_it();
+  }
   // Readers may have been waiting for no reason but a writer that has now given up.
   detail::acquire(queue_.lock);
   admit_waiters(queue_, holders_);
@@ -105,6 +120,7 @@ bool shared_mutex::acquire(bool exclusive, std::int64_t deadline) noexcept {
 }
 
 void shared_mutex::release(bool exclusive) noexcept {
+  detail::sanitizers::release(exclusive ? static_cast<void*>(&holders_) : &queue_.waiters);
   detail::acquire(queue_.lock);
   if (exclusive ? holders_ != -1 : holders_ <= 0) {
     detail::fatal("shared_mutex: %s of a mutex that is not locked that way",

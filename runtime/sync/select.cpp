@@ -109,6 +109,7 @@ bool join(select_operation& operation, blocked_call& call) {
   std::size_t joined = 0;
   while (joined < operations.size() && join(operations[joined], call)) ++joined;
   const bool starts_again = joined < operations.size() && call.claim(&joined);
+  note_wait(pause_reason::select);
   selection result{nullptr, starts_again ? wait_status::done : block_within(call, limits)};
 
   for (select_operation& operation : operations.first(joined)) {
@@ -123,11 +124,8 @@ bool join(select_operation& operation, blocked_call& call) {
   return result;
 }
 
-}  // namespace
-
-selection select_one(select_operation* operations, std::size_t count,
-                     const select_limits& limits) noexcept {
-  const std::span all(operations, count);
+[[gnu::always_inline]] inline selection choose(std::span<select_operation> all,
+                                               const select_limits& limits) {
   cancellation* scope = limits.block ? own_cancellation() : nullptr;
   nanoseconds deadline = limits.deadline;
   nanoseconds timeout = limits.timeout;
@@ -151,6 +149,34 @@ selection select_one(select_operation* operations, std::size_t count,
       return {nullptr, wait_status::would_block};
     }
   }
+}
+
+/// See channel.hpp for the keys.
+[[gnu::noinline]] selection choose_watched(std::span<select_operation> all,
+                                           const select_limits& limits) {
+  for (const select_operation& each : all) {
+    if (each.action != kind::wait_for_latch) sanitizers::release(key_of(each.place.data));
+  }
+  const selection result = choose(all, limits);
+  if (result.chosen == nullptr) return result;
+  if (result.chosen->action == kind::wait_for_latch) {
+    sanitizers::acquire(&latch_of(*result.chosen).status);
+  } else if (result.status == wait_status::closed) {
+    sanitizers::acquire(&channel_of(result.chosen->target).closed);
+  } else {
+    sanitizers::acquire(key_of(result.chosen->place.data));
+  }
+  return result;
+}
+
+}  // namespace
+
+selection select_one(select_operation* operations, std::size_t count,
+                     const select_limits& limits) noexcept {
+  if (sanitizers::checks_threads()) [[unlikely]] {
+    return choose_watched({operations, count}, limits);
+  }
+  return choose({operations, count}, limits);
 }
 
 }  // namespace weft::detail

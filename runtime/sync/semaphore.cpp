@@ -6,18 +6,22 @@ namespace weft {
 
 bool semaphore::acquire_by(std::int64_t deadline) noexcept {
   detail::acquire(queue_.lock);
-  const bool available = count_ > 0;
-  if (available) --count_;
-  if (available || deadline <= 0) {
+  bool acquired = count_ > 0;
+  if (acquired) --count_;
+  if (acquired || deadline <= 0) {
     detail::release(queue_.lock);
-    return available;
+  } else {
+    detail::note_wait(detail::pause_reason::semaphore);
+    detail::waiter self;
+    acquired = wait_in(queue_.waiters, self, queue_.lock, {deadline}) == detail::wait_status::done;
   }
-  detail::waiter self;
-  return wait_in(queue_.waiters, self, queue_.lock, {deadline}) == detail::wait_status::done;
+  if (acquired) detail::sanitizers::acquire(&count_);
+  return acquired;
 }
 
 void semaphore::release(std::ptrdiff_t count) noexcept {
   detail::waiter_list served;
+  detail::sanitizers::release(&count_);
   detail::acquire(queue_.lock);
   if (count < 0 || count > max() - count_) {
     detail::fatal("semaphore: release(%td) is negative, or overflows the count", count);

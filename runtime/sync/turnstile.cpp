@@ -24,6 +24,7 @@ turnstile::turnstile(const void* key) : key_(key) {
   acquire(home.lock);
   for (turnstile* first = home.in_front.front(); first != nullptr; first = first->next) {
     if (first->key_ != key) continue;
+    note_wait(pause_reason::turnstile);
     waiter self;
     self.data = this;
     wait_in(first->behind_, self, home.lock);

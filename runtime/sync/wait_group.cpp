@@ -22,6 +22,7 @@ struct wait_group_internals {
   }
 
   static void add(wait_group& group, std::ptrdiff_t change) {
+    if (change < 0) detail::sanitizers::release(&group.state_);
     std::int64_t state = group.state_.load(std::memory_order_relaxed);
     for (;;) {
       const std::int64_t wanted = changed(state, change);
@@ -54,6 +55,7 @@ struct wait_group_internals {
       detail::release(group.queue_.lock);
       return;
     }
+    detail::note_wait(detail::pause_reason::wait_group);
     detail::waiter self;
     detail::wait_in(group.queue_.waiters, self, group.queue_.lock);
   }
@@ -61,7 +63,10 @@ struct wait_group_internals {
 
 void wait_group::add(std::ptrdiff_t change) noexcept { wait_group_internals::add(*this, change); }
 
-void wait_group::wait() noexcept { wait_group_internals::wait(*this); }
+void wait_group::wait() noexcept {
+  wait_group_internals::wait(*this);
+  detail::sanitizers::acquire(&state_);
+}
 
 void detail::add_to_group(wait_group& group, std::ptrdiff_t change) {
   wait_group_internals::add(group, change);

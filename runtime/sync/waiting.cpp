@@ -26,6 +26,7 @@ bool enlist(latch& target, waiter& place) {
 
 void set_latch(latch& target, wait_status status) noexcept {
   waiter_list claimed;
+  sanitizers::release(&target.status);
   acquire(target.queue.lock);
   if (target.status.load(std::memory_order_relaxed) == wait_status::done) {
     target.status.store(status, std::memory_order_release);
@@ -41,7 +42,7 @@ wait_status block_within(blocked_call& call, wait_limits limits) {
   const bool enlisted = limits.stop != nullptr && enlist(*limits.stop, on_stop);
   const bool stopped_already = limits.stop != nullptr && !enlisted && call.claim(&on_stop);
   const void* cause = stopped_already ? &on_stop : call.block(limits.deadline);
-  if (cause == &on_stop) return limits.stop->status.load(std::memory_order_acquire);
+  if (cause == &on_stop) return status_of(*limits.stop);
   if (enlisted) withdraw(limits.stop->queue.waiters, on_stop, limits.stop->queue.lock);
   return cause == &call ? wait_status::timed_out : wait_status::done;
 }
@@ -62,7 +63,7 @@ wait_status wait_in(waiter_list& list, waiter& self, short_lock& lock, wait_limi
 }
 
 wait_status status_of(const cancellation& scope) {
-  const wait_status stopped = scope.stopped.status.load(std::memory_order_acquire);
+  const wait_status stopped = status_of(scope.stopped);
   if (stopped != wait_status::done || scope.deadline == forever) return stopped;
   return steady_now() >= scope.deadline ? wait_status::timed_out : wait_status::done;
 }

@@ -1,6 +1,7 @@
 // What every blocking object is built from: a short lock and a list of waiters.
 #pragma once
 
+#include "sanitizers/sanitizers.hpp"
 #include "sched/scheduler.hpp"
 #include "sync/blocked_call.hpp"
 #include "sync/short_lock.hpp"
@@ -108,6 +109,13 @@ wait_status wait_in(waiter_list& list, waiter& self, short_lock& lock, wait_limi
   push_back(list, self);
   release(lock);
   suspend(sleeper);
+}
+
+/// `done` until it has been set.
+inline wait_status status_of(const latch& asked) {
+  const wait_status status = asked.status.load(std::memory_order_acquire);
+  if (status != wait_status::done) sanitizers::acquire(&asked.status);
+  return status;
 }
 
 /// Joins a latch's waiters; false if it has been set.

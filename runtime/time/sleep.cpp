@@ -16,6 +16,7 @@ void sleep_regardless(nanoseconds deadline, nanoseconds now) {
   } else if (deadline <= now) {
     yield_goroutine();
   } else {
+    note_wait(pause_reason::sleep);
     goroutine& self = begin_waiting();
     owner->timers.add(deadline, self);
     suspend_until(self, deadline);
@@ -24,6 +25,7 @@ void sleep_regardless(nanoseconds deadline, nanoseconds now) {
 
 [[gnu::noinline]] wait_status sleep_in_scope(nanoseconds deadline, cancellation& scope) {
   if (const wait_status ended = status_of(scope); ended != wait_status::done) return ended;
+  note_wait(pause_reason::sleep);
   blocked_call call;
   const wait_status status = block_within(call, limits_in(&scope, deadline));
   return status == wait_status::timed_out && deadline < scope.deadline ? wait_status::done : status;

@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "diag/observers.hpp"
 #include "sync/blocked_call.hpp"
 
 namespace weft::detail {
@@ -142,6 +143,7 @@ goroutine_list timer_queue::take_due(nanoseconds now) {
     if (each.is_cancelled()) --cancelled_;
     if (goroutine* woken = each.fire()) {
       woken->change_state(goroutine_state::waiting, goroutine_state::runnable);
+      observe_wake(*woken, waker::timer);
       woken->prefetch_stack();
       due.push_back(*woken);
     }

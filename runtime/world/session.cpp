@@ -5,8 +5,10 @@
 
 #include <utility>
 
+#include "diag/trace.hpp"
 #include "process/lifetime.hpp"
 #include "process/locals.hpp"
+#include "sanitizers/sanitizers.hpp"
 #include "sync/turnstile.hpp"
 #include "world/goroutine_blocks.hpp"
 #include "world/roots.hpp"
@@ -135,7 +137,10 @@ void with_world_stopped(callback<std::nullptr_t> inside) {
   {
     const turn mine;
     const processor_put_aside aside;
+    trace::stop traced;
     const stop everyone(nullptr);
+    traced.note_stopped();
+    const sanitizers::stopped_world sanitized;
     position here;
     here.capture(this_thread());
     struct published {
@@ -181,6 +186,7 @@ bool with_goroutine_stopped(std::uint64_t id, callback<stopped_goroutine> inside
   for_each_block([&](const goroutine& each) { found = matches(each) ? &each : found; });
   if (found == nullptr) return false;
   const stop one(found);
+  const sanitizers::stopped_world sanitized;
   // It may have ended meanwhile, and its block may have been used again.
   if (!matches(*found)) return false;
   call_program(inside, {*found, one.machines() != nullptr ? &one.machines()->where : nullptr});

@@ -211,7 +211,7 @@ void expect_errors_are_caught(bool foreign_target, bool foreign_jump) {
   for (int round = 0; round < scaled(4000); ++round) {
     ASSERT_TRUE(error_is_caught(2, foreign_target, foreign_jump));
   }
-  EXPECT_LT(weft::stats().stack_bytes, before + 200'000);
+  EXPECT_LT(weft::stats().stack_bytes, before + (sanitized ? 1'000'000 : 200'000));
   EXPECT_TRUE(weft::run([] { return eventually([] { return weft::stats().held_threads == 0; }); }));
 }
 

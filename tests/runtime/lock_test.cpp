@@ -128,6 +128,7 @@ GOROUTINE_TEST_ON(shared_mutex, serves_in_order_and_neighbouring_readers_togethe
   weft::shared_mutex lock;
   std::string order;
   weft::wait_group group;
+  weft::mutex appending;
   weft::wait_group both_reading;
   both_reading.add(2);
   const auto write = [&] {
@@ -136,7 +137,10 @@ GOROUTINE_TEST_ON(shared_mutex, serves_in_order_and_neighbouring_readers_togethe
   };
   const auto read = [&] {
     const std::shared_lock guard(lock);
-    order += 'r';
+    {
+      const std::scoped_lock among_readers(appending);
+      order += 'r';
+    }
     if (!both_reading.finished()) both_reading.done();
     both_reading.wait();
   };

@@ -96,7 +96,7 @@ bool register_test(const char* suite, const char* name, host where,
 
 bool under_stress() { return debug_setting_has("stress=1"); }
 
-int scaled(int size) { return under_stress() ? size / 20 : size; }
+int scaled(int size) { return under_stress() || sanitized ? size / 20 : size; }
 
 bool eventually(const std::function<bool()>& condition) {
   const auto deadline = steady_clock::now() + patience;

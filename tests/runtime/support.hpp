@@ -41,7 +41,9 @@ bool register_test(const char* suite, const char* name, host where,
 // Whether WEFT_DEBUG asks for stress mode, where everything is much slower.
 bool under_stress();
 
-// `size`, or a twentieth of it under stress.
+constexpr bool sanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+
+// `size`, or a twentieth of it under stress or a sanitizer.
 int scaled(int size);
 
 // Polls, sleeping in between, and gives up only after a time that means a hang.

@@ -61,8 +61,10 @@ struct discard_unless_started {
   }
 };
 
+/// This and its callers are inlined, so that the runtime's return address is the spawn site.
 template <bool Roomy, typename Function, typename... Arguments>
-void launch(wait_group* group, Function&& function, Arguments&&... arguments) {
+[[gnu::always_inline]] inline void launch(wait_group* group, Function&& function,
+                                          Arguments&&... arguments) {
   using stored = closure<std::decay_t<Function>, std::decay_t<Arguments>...>;
   static constexpr closure_type type{sizeof(stored), alignof(stored), &stored::run, Roomy};
   const unstarted_goroutine created = create_goroutine(type);

@@ -22,4 +22,19 @@ std::array<named_number, 8> layout_of_context();
 /// From the thread pointer, in any thread.
 std::uintptr_t distance_to_thread_state();
 
+/// ThreadSanitizer lets a program map nothing below 0x7a00'0000'0000. This leaves room for the
+/// system stacks of 10,000 threads.
+inline constexpr std::uintptr_t boundary_under_thread_sanitizer = 0x7a40'0000'0000;
+
+extern "C" const char weft_growth_return[];
+
+/// The return address of the function that this is inlined into, past any growth frame.
+[[gnu::always_inline]] inline const void* callers_address() {
+  const void* address = __builtin_return_address(0);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wframe-address"
+  return address != weft_growth_return ? address : __builtin_return_address(1);
+#pragma GCC diagnostic pop
+}
+
 }  // namespace weft::detail

@@ -23,7 +23,6 @@ extern "C" {
 /// Return addresses in the assembly.
 extern const char weft_checkpoint_return[];
 extern const char weft_stack_check_return[];
-extern const char weft_growth_return[];
 extern const char weft_gate_return[];
 extern const char weft_light_gate_return[];
 extern const char weft_goroutine_return[];

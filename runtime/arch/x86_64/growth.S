@@ -6,8 +6,10 @@
 #include "arch/x86_64/macros.inc"
 
 /* The growth frame, relative to %rbp. The part at and above %rbp is the C++ growth_frame. */
-#define ARGUMENT_BYTES 8(%rbp)
+#define COPY_OF_RETURN 8(%rbp)
 #define FRAME_SIZE 16(%rbp)
+#define ARGUMENT_BYTES 20(%rbp)
+#define RETURN_ADDRESS 24(%rbp)
 #define SAVED_RAX -8(%rbp)
 #define SAVED_R10 -16(%rbp)
 #define SAVED_BYTES 16
@@ -38,6 +40,11 @@
   open_frame SIZES_AND_RETURN
   pushq %rax
   pushq %r10
+  /* The sizes came in a word each. */
+  movl COPY_OF_RETURN, %r10d
+  movl %r10d, ARGUMENT_BYTES
+  movq RETURN_ADDRESS, %r10
+  movq %r10, COPY_OF_RETURN
   load_thread %r10
 .endm
 
@@ -72,9 +79,9 @@ WEFT_ABI_SYMBOL(grow_runtime_sized):
   movq %fs:THREAD_SEGMENT(%r10), %rax
   cmpq $0, SEGMENT_NEXT(%rax)
   je 1f
-  cmpq $WEFT_ABI_SMALL_FRAME, FRAME_SIZE
+  cmpl $WEFT_ABI_SMALL_FRAME, FRAME_SIZE
   jne 1f
-  cmpq $0, ARGUMENT_BYTES
+  cmpl $0, ARGUMENT_BYTES
   jne 1f
   movq SEGMENT_NEXT(%rax), %rax
   jmp .Lrun_on_segment
@@ -102,9 +109,10 @@ WEFT_ABI_SYMBOL(grow_sized):
   testq %rax, %rax
   jz .Lslow
   /* The spare segment will do if it holds what stack/growth.cpp's room_for() asks. */
-  movq ARGUMENT_BYTES, %r10
-  addq %r10, %r10
-  addq FRAME_SIZE, %r10
+  movl ARGUMENT_BYTES, %r10d
+  addl %r10d, %r10d
+  addl FRAME_SIZE, %r10d
+  jc .Lslow_with_thread
   addq SEGMENT_LIMIT(%rax), %r10
   cmpq %rax, %r10
   load_thread %r10
@@ -113,7 +121,7 @@ WEFT_ABI_SYMBOL(grow_sized):
 .Lrun_on_segment:
   movq %rax, %rsp
   use_segment %rax, %r10
-  movq ARGUMENT_BYTES, %r10
+  movl ARGUMENT_BYTES, %r10d
   testq %r10, %r10
   jnz .Lcopy
 .Lcall:
@@ -150,6 +158,8 @@ WEFT_ABI_SYMBOL(growth_return):
   movq SAVED_R10, %r10
   jmp .Lreturn
 
+.Lslow_with_thread:
+  load_thread %r10
 .Lslow:
   cmpq %fs:THREAD_SYSTEM_END(%r10), %rsp
   jbe 1f

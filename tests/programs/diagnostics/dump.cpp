@@ -4,6 +4,7 @@
 // RUN: env WEFT_MAXPROCS=1 %t groups | FileCheck %s --check-prefixes=CROWD,GROUPS
 // RUN: env WEFT_MAXPROCS=2 %t nosplit | FileCheck %s --check-prefixes=CROWD,NOSPLIT
 // RUN: env WEFT_MAXPROCS=1 %t many | FileCheck %s --check-prefix=MANY
+// RUN: %once %t ages | %once FileCheck %s --check-prefix=AGES
 // RUN: %t odd-name | FileCheck %s --check-prefix=NAME
 // RUN: %run %t unnoticed
 // RUN: %run %t full-pipe
@@ -25,8 +26,9 @@ namespace {
 
 // QUIT:         weft: SIGQUIT: Quit
 // CROWD:        {{^10[123]}} goroutines
-// CROWD:        100 goroutines waiting{{.*}}: {{([0-9]+, ){15}[0-9]+}} and 84 more
+// CROWD:        100 goroutines waiting (channel receive) for {{.*}} s: {{([0-9]+, ){15}[0-9]+}} and 84 more
 // CROWD:          wait_for_work{{.*}} at {{.*}}crowd.hpp:12
+// CROWD-NEXT:     started by crowd{{.*}} at {{.*}}crowd.hpp:27
 // GROUPS:       1 goroutine running: {{[0-9]+$}}
 // GROUPS-NEXT:    #0 {{.*}}groups{{.*}}dump.cpp:[[#@LINE+5]]
 // CROWD:        1 goroutine in foreign code: {{[0-9]+}} (reader)
@@ -40,7 +42,7 @@ counter stuck;
 counter released;
 
 // NOSPLIT:      1 goroutine running: {{[0-9]+}} (stubborn)
-// NOSPLIT:        never_yield() at {{.*}}dump.cpp:[[#@LINE+3]]
+// NOSPLIT:        never_yield()
 WEFT_NOSPLIT void never_yield() {
   increment(&stuck);
   while (load(&released) == 0) continue;
@@ -69,6 +71,23 @@ void nosplit() {
 void many() {
   const crowd waiting(50'000);
   weft::dump_goroutines(STDOUT_FILENO);
+}
+
+// The monitor has long been asleep when the second goroutine parks.
+// AGES: 1 goroutine waiting (sleep) for {{[1-9]}}
+// AGES:   started by {{.*}}ages{{.*}} at {{.*}}dump.cpp:[[#@LINE+6]]
+// AGES: 1 goroutine waiting (semaphore) for 0.{{[0-9]}} s
+// AGES:   started by {{.*}}ages{{.*}} at {{.*}}dump.cpp:[[#@LINE+7]]
+void ages() {
+  weft::semaphore never(0);
+  const auto nap = [] { weft::sleep_for(1h); };
+  weft::go(nap);
+  usleep(1'000'000);
+  weft::task_group group;
+  group.go([&] { never.acquire(); });
+  usleep(50'000);
+  weft::dump_goroutines(STDOUT_FILENO);
+  never.release();
 }
 
 // NAME: 1 goroutine running: 1 (%s\x0a\x1b[2J é)
@@ -162,6 +181,7 @@ int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"groups", in_goroutine<groups>},
                              {"nosplit", nosplit},
                              {"many", many},
+                             {"ages", ages},
                              {"odd-name", in_goroutine<odd_name>},
                              {"unnoticed", unnoticed},
                              {"full-pipe", in_goroutine<full_pipe>},

@@ -5,6 +5,7 @@
 // DEFINE: %{step} = env WEFT_MAXPROCS=2 WEFT_DEBUG=slice=50 %gdb -ex 'break stepped' -ex run \
 // DEFINE:   %{next} %{next} %{next} -ex 'tbreak grow' -ex continue -ex finish
 // DEFINE: %{check} = FileCheck %s --implicit-check-not=SIGURG --check-prefixes
+// RUN: %once %{step} %t | %once %{check}=CHECK
 // RUN: %once %{step} -iex 'source %script' -ex next -ex next -ex next -ex next %t \
 // RUN:   | %once %{check}=CHECK,SCRIPT
 

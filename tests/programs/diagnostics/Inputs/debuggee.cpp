@@ -66,9 +66,14 @@ void in_company() {
   escape(&released);
 }
 
+[[gnu::noinline]] void profiled() {
+  at_depth(30, burn);
+  escape(&released);
+}
+
 void profile() {
   weft::wait_group group;
-  group.go(outermost<burn>);
+  group.go(profiled);
   group.wait();
 }
 
