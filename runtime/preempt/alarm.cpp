@@ -10,10 +10,11 @@ namespace {
 /// Its address tells an alarm from the program's own timers.
 constinit char alarm_tag = 0;
 
-/// A deadline of zero disarms it.
-void arm(const machine& self, nanoseconds deadline) {
+/// A deadline of zero disarms it. False in a child of vfork, which shares the memory but not the
+/// timer.
+bool arm(const machine& self, nanoseconds deadline) {
   const itimerspec once{.it_interval = {}, .it_value = to_timespec(deadline)};
-  system_call(SYS_timer_settime, *self.alarm, TIMER_ABSTIME, &once);
+  return system_call(SYS_timer_settime, *self.alarm, TIMER_ABSTIME, &once) == 0;
 }
 
 bool create_alarm(machine& self) {
@@ -40,9 +41,9 @@ bool set_alarm(thread_state& thread, nanoseconds deadline) {
 }
 
 void cancel_alarm(thread_state& thread) {
-  if (!thread.alarm_set.load(std::memory_order_relaxed)) return;
-  arm(*thread.own_machine, 0);
-  thread.alarm_set.store(false, std::memory_order_relaxed);
+  if (thread.alarm_set.load(std::memory_order_relaxed) && arm(*thread.own_machine, 0)) {
+    thread.alarm_set.store(false, std::memory_order_relaxed);
+  }
 }
 
 void discard_alarm(machine& self) {

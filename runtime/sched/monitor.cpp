@@ -267,6 +267,8 @@ void sleep_until(nanoseconds deadline, std::uint32_t calls) {
 /// would otherwise wait for the end of theirs, milliseconds later. Older kernels ignore the
 /// request.
 void ask_for_prompt_wakeups() {
+  // A service manager's filter may well end the process for this call.
+  if (prctl(PR_GET_SECCOMP) != 0) return;
   // The kernel's struct sched_attr, whose header clashes with libc's.
   struct {
     std::uint32_t size, policy;

@@ -38,6 +38,22 @@ GOROUTINE_TEST(foreign_calls, are_never_interrupted_by_preemption) {
   EXPECT_EQ(interrupted.get(), 0);
 }
 
+// A goroutine that resumes after a preemption has a timer set for the sleeper's next wake-up.
+GOROUTINE_TEST_ON(foreign_calls, are_not_interrupted_for_a_sleeper_that_is_due, 1) {
+  counter ticks;
+  counter stop;
+  weft::wait_group group;
+  group.go([&] {
+    for (; stop.get() == 0; ticks.add(1)) weft::sleep_for(150us);
+  });
+  for (int round = 0; round < 30; ++round) {
+    ticks.spin_until(ticks.get() + 2);
+    EXPECT_EQ(poll(nullptr, 0, 1), 0);
+  }
+  stop.add(1);
+  group.wait();
+}
+
 GOROUTINE_TEST(foreign_calls, a_huge_frame_harms_no_neighbour) {
   EXPECT_TRUE(holds_at_every_depth([] {
     weft::yield();
