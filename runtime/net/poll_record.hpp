@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "sync/waiting.hpp"
 #include "weft/detail/descriptor.hpp"
@@ -112,7 +113,7 @@ template <typename Attempt>
     const std::uint32_t events = record.side_for(way).events;
     const long result = call_unlocked(record, attempt);
     const bool emptied =
-        result > 0 && static_cast<std::size_t>(result) < asked && record.open.short_read_exhausts;
+        result > 0 && std::cmp_less(result, asked) && record.open.short_read_exhausts;
     if ((result == -EAGAIN || emptied) && record.generation == target.generation) {
       record.side_for(way).exhausted_at = events;
     }

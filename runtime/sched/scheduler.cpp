@@ -199,12 +199,28 @@ void become_runnable(const thread_state& thread, goroutine& self, bool keep_thre
   self.change_state(goroutine_state::running, goroutine_state::runnable);
 }
 
+[[gnu::always_inline]] inline void go_to_back_of_queue() {
+  thread_state& thread = this_thread();
+  processor& own = *thread.own_processor;
+  goroutine& self = *thread.running;
+  goroutine* next = next_goroutine(thread, own);
+  if (next == nullptr && !own.retired.load(std::memory_order_relaxed)) {
+    release_own_spares(thread);
+    return;
+  }
+  become_runnable(thread, self, thread.is_pinned(), pause_reason::yield);
+  own.push(self);
+  give_way(thread, self, next);
+}
+
 void queue_woken(goroutine& woken) {
   global_queue::push(woken, global_queue::lane::woken);
   wake_processor();
   if (idle.processors != 0 || idle.spinning != 0) return;
   for (const processor* each : all_processors()) {
-    if (each->runs_hog()) return call_monitor_to_hog(*each);
+    if (!each->runs_hog()) continue;
+    call_monitor_to_hog(*each);
+    break;
   }
 }
 
@@ -351,21 +367,7 @@ void suspend(goroutine& self) {
   give_way(thread, self, next_goroutine(thread, *thread.own_processor));
 }
 
-[[gnu::always_inline]] inline void yield_goroutine_inline() {
-  thread_state& thread = this_thread();
-  processor& own = *thread.own_processor;
-  goroutine& self = *thread.running;
-  goroutine* next = next_goroutine(thread, own);
-  if (next == nullptr && !own.retired.load(std::memory_order_relaxed)) {
-    release_own_spares(thread);
-    return;
-  }
-  become_runnable(thread, self, thread.is_pinned(), pause_reason::yield);
-  own.push(self);
-  give_way(thread, self, next);
-}
-
-void yield_goroutine() { yield_goroutine_inline(); }
+void yield_goroutine() { go_to_back_of_queue(); }
 
 void preempt_goroutine(bool keep_thread, pause_reason how) {
   thread_state& thread = this_thread();
@@ -415,7 +417,7 @@ int count_held_threads() { return held_threads; }
 
 void weft::yield() noexcept {
   if (detail::this_thread().own_processor != nullptr) {
-    detail::yield_goroutine_inline();
+    detail::go_to_back_of_queue();
   } else {
     detail::refuse_after_fork();
     detail::yield_thread();

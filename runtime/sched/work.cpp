@@ -169,7 +169,8 @@ void begin_hog_turn(processor& own) {
   const nanoseconds due = contested ? until : std::max(until, own.timers.earliest());
   const bool alarmed = due < now + slice && idle.processors == 0 && set_alarm(this_thread(), due);
   own.alarm_due.store(alarmed ? due : 0, std::memory_order_relaxed);
-  monitor::look_by(poller::is_unattended() ? until : alarmed ? due + alarm_grace : due);
+  const nanoseconds backstop = alarmed ? due + alarm_grace : due;
+  monitor::look_by(poller::is_unattended() ? until : backstop);
 }
 
 goroutine* refill(processor& own) {

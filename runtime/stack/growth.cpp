@@ -54,7 +54,7 @@ bool can_afford_ample_segment() {
   constexpr size_class kind = class_for(ample_segment_size);
   const thread_state& thread = this_thread();
   if (thread.cache != nullptr && thread.cache->shelves[kind].count != 0) return true;
-  const int cached = block_cache::capacities[kind] * settings.processors;
+  const auto cached = std::int64_t{block_cache::capacities[kind]} * settings.processors;
   return count_lent_blocks(kind) < cached + (thread.travelling.has_been_preempted ? 256 : 16);
 }
 

@@ -52,7 +52,8 @@ select_operation* pick(std::span<select_operation> operations, bool only_latches
   for (select_operation& operation : operations) {
     if ((only_latches && operation.action != kind::wait_for_latch) || !seems_ready(operation))
       continue;
-    if (++ready == 1 || random_below(ready) == 0) picked = &operation;
+    ++ready;
+    if (ready == 1 || random_below(ready) == 0) picked = &operation;
   }
   return picked;
 }

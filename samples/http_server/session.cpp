@@ -97,13 +97,12 @@ class session {
   ssl::stream<weft::net::asio_stream&> secure(plain, *shared.tls);
   plain.connection().set_deadline(steady_clock::now() + shared.request_timeout);
   error_code error;
-  secure.handshake(ssl::stream_base::server, error);
-  if (error) return;
+  if (secure.handshake(ssl::stream_base::server, error)) return;
   session(secure, shared).run();
   // Sends the closing alert, without waiting for the client's.
   plain.connection().set_read_deadline(steady_clock::now());
   plain.connection().set_write_deadline(steady_clock::now() + shared.request_timeout);
-  secure.shutdown(error);
+  secure.shutdown(error);  // NOLINT(bugprone-unused-return-value): it closes either way.
 }
 
 }  // namespace

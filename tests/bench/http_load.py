@@ -62,7 +62,8 @@ def bytes_per_idle_connection(port: int, process: int) -> float:
         before = resident()
         for _ in range(IDLE_CONNECTIONS):
             ask_once()
-        return (resident() - before) / IDLE_CONNECTIONS
+        growth = resident() - before
+    return growth / IDLE_CONNECTIONS
 
 
 WORKLOADS = {

@@ -11,7 +11,6 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -24,8 +23,7 @@ from workloads import Fibers, Workload
 NAME_COLUMNS = [Column("Name", 13, numeric=False), Column("Workload", 34, numeric=False)]
 
 
-@dataclass
-class Options:
+class Options(argparse.Namespace):
     names: Sequence[str] = ()
     build: Path = Path("build")
     go: str = "go"
@@ -185,8 +183,8 @@ def main() -> None:
         if "edge" in options.names:
             (extra,) = medians([Command(options.built("weft-bench"), "edge")], 1, options.rounds)
             print(
-                f"\nA hot call costs {extra:.1f} ns more at a segment's edge than at the best depth "
-                f"(target: {workloads.EDGE_TARGET_NANOSECONDS} ns)."
+                f"\nA hot call costs {extra:.1f} ns more at a segment's edge than at the best "
+                f"depth (target: {workloads.EDGE_TARGET_NANOSECONDS} ns)."
             )
     except BenchmarkError as error:
         sys.exit(f"error: {error}")

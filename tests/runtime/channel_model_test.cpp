@@ -16,7 +16,7 @@ constexpr int channel_count = capacities.size();
 
 class dice {
  public:
-  dice(int seed, int stream) {
+  dice(int seed, int stream) {  // NOLINT(bugprone-random-generator-seed): seeded here.
     std::seed_seq sequence{GTEST_FLAG_GET(random_seed), seed, stream};
     engine_.seed(sequence);
   }

@@ -107,7 +107,8 @@ GOROUTINE_TEST_ON(net, moving_passes_ownership_and_closes_what_it_replaces, 1) {
 
 GOROUTINE_TEST(net, a_gathered_write_larger_than_the_buffers_arrives_whole) {
   std::string text(8'000'000, '\0');
-  for (std::size_t index = 0; index < text.size(); index += 97) text[index] = char(index);
+  for (std::size_t index = 0; index < text.size(); index += 97)
+    text[index] = static_cast<char>(index);
   std::vector<iovec> pieces;
   for (std::size_t begin = 0; begin < text.size(); begin += pieces.back().iov_len) {
     pieces.push_back({&text[begin], std::min(pieces.size() % 4000, text.size() - begin)});
@@ -123,7 +124,7 @@ GOROUTINE_TEST(net, concurrent_writes_do_not_mix) {
   constexpr std::size_t size = 1'000'000;
   const connected_pair pair;
   auto reader = weft::spawn([&] { return read_to_end(pair.far); });
-  crowd(12, [&](int index) { pair.near.write(std::string(size, char('a' + index))); });
+  crowd(12, [&](int index) { pair.near.write(std::string(size, static_cast<char>('a' + index))); });
   pair.near.close();
   const std::string all = reader.get();
   ASSERT_EQ(all.size(), 12 * size);

@@ -113,8 +113,9 @@ struct send_case : simple_case {
   Value value;
   Handler handler;
 
-  struct armed : simple_armed_case {
+  struct armed {
     armed(send_case& what) : described(what) {}
+    static bool is_stopped() { return false; }
     void add_to(select_plan& plan) {
       plan.add(select_operation::kind::send, described.destination, prepare(plan));
     }
@@ -224,8 +225,9 @@ struct stop_case : simple_case {
   std::stop_token token;
   Handler handler;
 
-  struct armed : simple_armed_case {
+  struct armed {
     armed(stop_case& what) : described(what), stopped(what.token) {}
+    void not_chosen() {}
     void add_to(select_plan& plan) {
       plan.add(select_operation::kind::wait_for_latch, stopped.get(), nullptr);
     }

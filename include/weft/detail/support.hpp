@@ -21,7 +21,7 @@ namespace weft::detail {
 template <typename Exception>
 [[noreturn, gnu::noinline, gnu::cold]] void raise(const Exception& exception) {
 #if __cpp_exceptions
-  throw exception;
+  throw exception;  // NOLINT(bugprone-exception-copy-constructor-throws): Asio's may.
 #else
   fail(exception.what());
 #endif

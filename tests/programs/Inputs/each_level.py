@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lit.formats import ShTest  # type: ignore[import-not-found]
+from lit.formats import ShTest  # type: ignore
 
 # The value of %once is a prefix: `true COMMAND` does not run COMMAND.
 PASSES = (("-O0", ""), ("-O2", "true"))

@@ -42,7 +42,7 @@ def execute(command: list[str], settings: dict[str, str]) -> subprocess.Complete
 
 
 def modes(options: argparse.Namespace) -> list[dict[str, str]]:
-    stress_settings = [None] if options.no_stress else [None, "stress=1"]
+    stress_settings = [""] if options.no_stress else ["", "stress=1"]
     return [
         {"WEFT_MAXPROCS": procs, "WEFT_DEBUG": ",".join(filter(None, [stress, options.debug]))}
         for stress, procs in itertools.product(stress_settings, options.procs.split(","))
