@@ -10,23 +10,18 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <llvm/Support/TargetSelect.h>
 
 #include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "input_error.hpp"
-#include "weft/abi/layout.h"
-#include "weft/abi/pointer_format.hpp"
 
 namespace weft::inspect {
 namespace {
 
 const llvm::Target& find_target(const llvm::Triple& triple) {
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86Disassembler();
+  target::register_with_llvm();
   std::string problem;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (target == nullptr) throw input_error(problem);
@@ -55,55 +50,7 @@ struct decoder {
     return analysis->evaluateMemoryOperandAddress(decoded, subtarget.get(), address, size);
   }
 
-  bool is_register(const llvm::MCInst& decoded, unsigned index, llvm::StringRef name) const {
-    return index < decoded.size() && decoded.getOperand(index).isReg() &&
-           decoded.getOperand(index).getReg() &&
-           registers->getName(decoded.getOperand(index).getReg()) == name;
-  }
-
-  /// The displacement of an address whose part number `part` is this register. An address is a
-  /// base, a scale, an index, a displacement and a segment.
-  std::optional<std::int64_t> displacement_with(const llvm::MCInst& decoded, unsigned part,
-                                                llvm::StringRef name) const {
-    for (unsigned first = 0; first + 4 < decoded.size(); ++first) {
-      const llvm::MCOperand* address = &decoded.getOperand(first);
-      if (is_register(decoded, first + part, name) && address[1].isImm() && address[2].isReg() &&
-          !address[2].getReg() && address[3].isImm()) {
-        return address[3].getImm();
-      }
-    }
-    return std::nullopt;
-  }
-
-  std::optional<std::int64_t> stack_growth_of(const llvm::MCInst& decoded) const {
-    const llvm::StringRef name = opcodes->getName(decoded.getOpcode());
-    if (name.starts_with("PUSH")) return abi::word_size;
-    if (name.starts_with("POP64") || name == "POPF64") return -abi::word_size;
-    if (name == "LEAVE64") return std::nullopt;
-    if (opcodes->get(decoded.getOpcode()).getNumDefs() == 0 || !is_register(decoded, 0, "RSP")) {
-      return 0;
-    }
-    if (name.starts_with("SUB64ri")) return decoded.getOperand(2).getImm();
-    if (name.starts_with("ADD64ri")) return -decoded.getOperand(2).getImm();
-    if (name.starts_with("AND64ri")) return -decoded.getOperand(2).getImm() - abi::word_size;
-    const auto added = name == "LEA64r" ? displacement_with(decoded, 0, "RSP") : std::nullopt;
-    return added ? std::optional(-*added) : std::nullopt;
-  }
-
-  void describe_effects(const llvm::MCInst& decoded, instruction& result) const {
-    const llvm::MCInstrDesc& description = opcodes->get(decoded.getOpcode());
-    const llvm::StringRef name = opcodes->getName(decoded.getOpcode());
-    result.falls_through = !description.isBarrier() && !description.isReturn() && name != "TRAP";
-    result.calls = description.isCall();
-    result.stack_growth = stack_growth_of(decoded);
-    result.reach = -displacement_with(decoded, 0, "RSP").value_or(0);
-    // A fence is a locked instruction that changes nothing, on a word that may be anyone's.
-    result.accesses_memory = (description.mayLoad() || description.mayStore()) && name != "OR32mi8";
-    result.compares_with_guard =
-        name == "CMP64rm" && displacement_with(decoded, 4, "FS") == WEFT_ABI_GUARD_OFFSET;
-  }
-
-  llvm::Triple triple{"x86_64-linux-gnu"};
+  llvm::Triple triple{target::cpu.triple};
   const llvm::Target& target = find_target(triple);
   llvm::MCTargetOptions options;
   std::unique_ptr<llvm::MCRegisterInfo> registers{target.createMCRegInfo(triple)};
@@ -159,15 +106,15 @@ std::vector<instruction> disassemble(const function& subject) {
     if (cpu.reader->getInstruction(decoded, size, bytes, place.address, llvm::nulls()) ==
         llvm::MCDisassembler::Success) {
       const auto target = cpu.target_of(decoded, place.address, size);
-      instructions.push_back({offset, cpu.text_of(decoded, place.address + size),
+      instructions.push_back({target::effects_of(decoded, *cpu.opcodes, *cpu.registers), offset,
+                              cpu.text_of(decoded, place.address + size),
                               find_reference(subject, place, size, target)});
-      cpu.describe_effects(decoded, instructions.back());
       if (cpu.analysis->isBranch(decoded) && target && subject.contains(*target) &&
           subject.file->relocation_in(place, size) == nullptr) {
         instructions.back().branch = *target - subject.start.address;
       }
     } else {
-      instructions.push_back({offset, llvm::formatv(".byte {0:x2}", bytes.front()), ""});
+      instructions.push_back({{}, offset, llvm::formatv(".byte {0:x2}", bytes.front()), ""});
       size = 1;
     }
   }

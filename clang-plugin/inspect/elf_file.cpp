@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "input_error.hpp"
+#include "target/inspection.hpp"
 
 namespace weft::inspect {
 
@@ -89,7 +90,7 @@ class elf_file::reader {
       if (const symbol_entry* symbol = require(image_.getRelocationSymbol(entry, &table))) {
         if (symbol->getType() != elf::STT_SECTION) added.symbol = require(symbol->getName(strings));
         if (const auto place = locate(*symbol, table)) added.target = *place + entry.r_addend;
-      } else if (entry.getType(false) == elf::R_X86_64_RELATIVE) {
+      } else if (entry.getType(false) == target::cpu.relative_relocation) {
         added.target = location{} + entry.r_addend;
       }
     }
@@ -104,8 +105,8 @@ class elf_file::reader {
 elf_file::elf_file(llvm::MemoryBufferRef buffer)
     : object_(require(llvm::object::ObjectFile::createELFObjectFile(buffer))) {
   const auto* typed = llvm::dyn_cast<llvm::object::ELF64LEObjectFile>(object_.get());
-  if (typed == nullptr || typed->getELFFile().getHeader().e_machine != elf::EM_X86_64) {
-    throw input_error("not built for x86-64");
+  if (typed == nullptr || typed->getELFFile().getHeader().e_machine != target::cpu.elf_machine) {
+    throw input_error(std::string("not built for ") + target::cpu.name);
   }
   linked_ = !typed->isRelocatableObject();
   reader(*this, typed->getELFFile()).read();

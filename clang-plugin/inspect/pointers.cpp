@@ -3,21 +3,17 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
-#include <array>
+#include "target/inspection.hpp"
 
 namespace weft::inspect {
 
 std::vector<std::string> register_names(const abi::pointer_map& map) {
-  // In the order of their DWARF numbers. The rest are named by number.
-  constexpr std::array first_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"};
   std::vector<std::string> names;
   for (std::uint32_t rest = map.general_registers(); rest != 0; rest &= rest - 1) {
-    const unsigned number = std::countr_zero(rest);
-    names.push_back(number < first_names.size() ? first_names[number]
-                                                : "r" + std::to_string(number));
+    names.push_back(target::general_register_name(std::countr_zero(rest)));
   }
   for (std::uint32_t rest = map.vector_registers(); rest != 0; rest &= rest - 1) {
-    names.push_back("xmm" + std::to_string(std::countr_zero(rest)));
+    names.push_back(target::vector_register_name(std::countr_zero(rest)));
   }
   return names;
 }
