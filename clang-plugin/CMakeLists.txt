@@ -36,7 +36,7 @@ add_library(weft-plugin-objects OBJECT
   target/x86_64/prologue.cpp)
 target_include_directories(weft-plugin-objects PRIVATE . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(weft-plugin-objects PRIVATE weft-llvm)
-target_compile_options(weft-plugin-objects PRIVATE -fno-exceptions)
+target_compile_options(weft-plugin-objects PRIVATE -fno-exceptions -fno-sanitize=all)
 set_target_properties(weft-plugin-objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                      VISIBILITY_INLINES_HIDDEN ON)
 target_precompile_headers(weft-plugin-objects PRIVATE
@@ -56,4 +56,6 @@ add_custom_command(
   COMMAND_EXPAND_LISTS VERBATIM)
 
 add_library(weft-plugin MODULE "${weakened}")
+# A project that fetches Weft may sanitize all that it builds, but Clang has to load this.
+target_link_options(weft-plugin PRIVATE -fno-sanitize=all)
 set_target_properties(weft-plugin PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)

@@ -54,7 +54,8 @@ GOROUTINE_TEST(stack, many_goroutines_grow_and_shrink_together) {
 GOROUTINE_TEST(stack, shrinks_once_the_goroutine_parks) {
   const long before = stack_bytes();
   long deepest = 0;
-  at_depth(100'000, [&] { deepest = stack_bytes(); });
+  // ThreadSanitizer has room for 65,536 frames.
+  at_depth(sanitized ? 50'000 : 100'000, [&] { deepest = stack_bytes(); });
   EXPECT_GT(deepest, before + mebibyte);
   EXPECT_TRUE(eventually([&] { return stack_bytes() < before + (mebibyte / 4); }))
       << stack_bytes() << " bytes, from " << before;
