@@ -27,7 +27,7 @@ void step_aside(thread_state& thread, bool asynchronous) {
                                               : pause_reason::preempted_at_check);
 }
 
-void serve(bool asynchronous) {
+void serve(bool asynchronous, bool may_step_aside) {
   thread_state& thread = this_thread();
   // First, so that the monitor leaves the P alone from here on.
   thread.mode.store(thread_mode::managed, std::memory_order_relaxed);
@@ -42,7 +42,7 @@ void serve(bool asynchronous) {
   if (thread.own_processor == nullptr) {
     const postponed_signals postponed(true);
     regain_processor();
-  } else if (thread.preemption_requested.load(std::memory_order_relaxed) &&
+  } else if (may_step_aside && thread.preemption_requested.load(std::memory_order_relaxed) &&
              thread.may_be_interrupted()) {
     step_aside(thread, asynchronous);
   }
@@ -54,13 +54,16 @@ extern "C" void weft_serve_checkpoint(bool asynchronous) {
   thread_state& thread = this_thread();
   if (thread.running == nullptr || thread.is_on_signal_stack(stack_pointer())) return;
   if (!is_foreign(thread.mode.load(std::memory_order_relaxed))) {
-    serve(asynchronous);
+    serve(asynchronous, true);
     return;
   }
   // A goroutine on its way into foreign code is tied, so this stays its thread.
+  bool may_step_aside = true;
   do {
-    serve(asynchronous);
+    serve(asynchronous, may_step_aside);
     cancel_alarm(thread);
+    // Once only, so that the call is sure to be made. After that the monitor can take the P.
+    may_step_aside = false;
     thread.mode.store(thread_mode::foreign, std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);
   } while (thread.attention.load(std::memory_order_relaxed));

@@ -3,7 +3,8 @@
 // every P, and goroutines run again only as far as it shows a need for them:
 //
 //   while it waits, in Weft or on a futex     those that it has woken or started since
-//   after 100 ms in Weft, or 1 s on a futex   all of them, until the wait ends
+//   after 100 ms in Weft, or 1 s on a futex   all of them, until the wait ends, unless one of
+//                                             those is still running or asleep
 //   once the exit has lasted 3 s              all of them, in case it is polling
 //
 // The stop has to come before the first destructor. On the main thread the hook is a thread_local's
@@ -31,6 +32,7 @@
 #include "sanitizers/sanitizers.hpp"
 #include "sched/monitor.hpp"
 #include "sched/scheduler.hpp"
+#include "world/goroutine_blocks.hpp"
 
 extern "C" int __cxa_atexit(void (*destructor)(void*), void* object, void* module) noexcept;
 
@@ -136,6 +138,17 @@ bool exiting_thread_waits_on_futex() {
   return known && std::strtol(text.data(), nullptr, 10) == SYS_futex;
 }
 
+/// Whether one that the exit needs can go on with no help from the others.
+bool has_needed_goroutine_under_way() {
+  bool found = false;
+  for_each_block([&](const goroutine& each) {
+    found = found ||
+            (is_alive(each) && each.needed_for_exit &&
+             (each.state != goroutine_state::waiting || each.paused_for == pause_reason::sleep));
+  });
+  return found;
+}
+
 }  // namespace
 
 void protect_statics() { call_blocking(std::atexit, begin_exit); }
@@ -181,8 +194,12 @@ nanoseconds watch_exit(nanoseconds now) {
   state.waiting_since = waiting ? std::min(state.waiting_since, now) : forever;
   const nanoseconds patience_with_wait =
       state.waiting_in_weft ? patience_with_weft_wait : patience_with_futex;
-  if (now - state.stopped_at >= patience_with_exit ||
-      (waiting && now - state.waiting_since >= patience_with_wait)) {
+  const auto has_waited_long = [&](nanoseconds since) { return now - since >= patience_with_wait; };
+  if (state.running == allowed::needed && has_waited_long(state.waiting_since) &&
+      has_needed_goroutine_under_way()) {
+    state.waiting_since = now;
+  }
+  if (now - state.stopped_at >= patience_with_exit || has_waited_long(state.waiting_since)) {
     allow(allowed::all);
   } else {
     allow(waiting ? allowed::needed : allowed::none);
@@ -198,14 +215,13 @@ extern "C" WEFT_API int WEFT_ABI_SYMBOL(__cxa_atexit)(void (*destructor)(void*),
 }
 
 extern "C" WEFT_API void WEFT_ABI_SYMBOL(exit)(int status) {
-  const auto stop_and_exit = [](void* on_segment, unsigned code) -> void* {
+  const auto stop_and_exit = [](void* /*unused*/, unsigned code) -> void* {
     // Destructors may block, so this undoes the hold that came with changing stack.
-    if (on_segment != nullptr) --this_thread().travelling.holds;
+    --this_thread().travelling.holds;
     begin_exit();
     std::exit(static_cast<int>(code));
   };
-  const bool on_segment = this_thread().is_on_segment(stack_pointer());
-  weft_call_on_system_stack(on_segment ? &status : nullptr, status, stop_and_exit);
+  weft_call_on_system_stack(nullptr, status, stop_and_exit);
 }
 
 }  // namespace weft::detail

@@ -327,13 +327,13 @@ void start_beside_backlog(goroutine& child) {
   processor& own = *thread.own_processor;
   goroutine* parent = thread.running;
   const bool may_switch = parent != nullptr && thread.is_on_segment(stack_pointer()) &&
-                          thread.may_be_interrupted() && !parent->keeps_ahead_of_children &&
-                          !is_exiting();
-  if (!may_switch || thread.tied || thread.is_pinned()) {
+                          thread.may_be_interrupted() && !is_exiting();
+  if (!may_switch || thread.tied || thread.is_pinned() || parent->keeps_ahead_of_children) {
     make_runnable(child, goroutine_state::created);
-    // Stepping aside with its thread is slow, so such a parent does that only now and then.
+    // Stepping aside is slow for such a parent, so it does that only now and then.
     if (may_switch && own.queue.size() == run_queue::capacity &&
         global_queue::size() >= large_backlog) {
+      parent->keeps_ahead_of_children = false;
       thread.preemption_requested.store(true, std::memory_order_relaxed);
       weft_checkpoint();
     }

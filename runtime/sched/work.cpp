@@ -7,6 +7,7 @@
 #include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "preempt/alarm.hpp"
+#include "process/exit.hpp"
 #include "process/settings.hpp"
 #include "sched/idle.hpp"
 #include "sched/monitor.hpp"
@@ -49,8 +50,18 @@ void queue_all(processor& own, goroutine_list added, bool urgent) {
   wake_processor();
 }
 
+/// The same for those that a timer or the network has woken.
+void queue_woken(processor& own, goroutine_list woken, bool urgent) {
+  if (is_exiting() && !woken.empty()) [[unlikely]] {
+    // That queue sets aside those that must not run any more.
+    global_queue::push(woken, global_queue::lane::woken);
+  } else {
+    queue_all(own, woken, urgent);
+  }
+}
+
 void run_own_timers(processor& own, bool urgent) {
-  if (own.timers.earliest() != forever) queue_all(own, own.timers.take_due(steady_now()), urgent);
+  if (own.timers.earliest() != forever) queue_woken(own, own.timers.take_due(steady_now()), urgent);
 }
 
 /// A goroutine in a victim's `run_next` is usually about to run there, with warm caches. It is
@@ -89,7 +100,7 @@ goroutine* steal_once(processor& own, nanoseconds now, lingering_goroutine& ling
     if (&victim == &own) continue;
     if (goroutine* taken = steal_queued(own, victim)) return taken;
     if (victim.has_local_work()) lingering = {&victim, victim.turns.get(), lingering.has_escaped};
-    queue_all(own, victim.timers.take_due(now), false);
+    queue_woken(own, victim.timers.take_due(now), false);
     if (own.has_local_work()) break;
   }
   return nullptr;
@@ -107,7 +118,7 @@ goroutine* search(thread_state& thread, processor& own, nanoseconds first_theft,
       begin_slice(thread, own);
       return stolen;
     }
-    if (poller::is_active()) queue_all(own, poller::take_ready(), false);
+    if (poller::is_active()) queue_woken(own, poller::take_ready(), false);
     const nanoseconds next_round = now + time_between_rounds;
     do {
       if (own.has_local_work() || own.timers.earliest() <= now ||
@@ -146,7 +157,8 @@ bool poll(thread_state& thread, processor& own) {
   if (!for_wakeup && (slice_ended || own.queue.size() != 0)) own.demote_run_next();
   if (urgent) queue_all(own, global_queue::take(run_queue::capacity / 2), true);
   if (interrupted) run_own_timers(own, true);
-  if (poller::is_active()) queue_all(own, poller::take_overdue(time_between_network_polls), false);
+  if (poller::is_active())
+    queue_woken(own, poller::take_overdue(time_between_network_polls), false);
 
   // Goroutines that pass one slice between them keep the P until it ends.
   if (own.run_next.load(std::memory_order_relaxed) == nullptr && own.queue.size() != 0 &&
@@ -177,7 +189,7 @@ goroutine* refill(processor& own) {
   run_own_timers(own, false);
   queue_all(own, global_queue::take(run_queue::capacity / 2), false);
   if (poller::is_active() && own.queue.size() == 0) {
-    queue_all(own, poller::take_ready(), false);
+    queue_woken(own, poller::take_ready(), false);
     // The network may never run dry.
     if (goroutine* hog = is_hog_overdue(own) ? global_queue::take_hog() : nullptr) return hog;
   }

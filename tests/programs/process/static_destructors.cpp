@@ -9,6 +9,7 @@
 // RUN: %run %t joins-workers | FileCheck %s
 // RUN: %run %t joins-workers-in-goroutine | FileCheck %s
 // RUN: %run %t joins-beside-bystanders | FileCheck %s
+// RUN: %run %t joins-slowly-beside-sleepers | FileCheck %s
 // RUN: %run %t waits-for-future | FileCheck %s
 // RUN: %run %t takes-held-mutex | FileCheck %s
 // RUN: %run %t starts-goroutines | FileCheck %s
@@ -106,6 +107,22 @@ void joins_beside_bystanders() {
   made_after_start();
 }
 
+// The wait outlasts the runtime's patience, and the sleepers' timers expire during it.
+void joins_slowly_beside_sleepers() {
+  at_destruction<[] {
+    increment(&table_destroyed);
+    weft::run([] {
+      for (int nap = 0; nap < 150; ++nap) weft::sleep_for(1ms);
+    });
+  }>();
+  for (int sleeper = 1; sleeper <= 20; ++sleeper) {
+    weft::go([sleeper] {
+      for (;; weft::sleep_for(sleeper * 5ms)) REQUIRE(load(&table_destroyed) == 0);
+    });
+  }
+  weft::sleep_for(2ms);
+}
+
 void waits_for_future() {
   static counter stopping;
   static std::promise<void> stopped;
@@ -169,6 +186,7 @@ int main(int, char** arguments) {
                   {"joins-workers", joins_workers},
                   {"joins-workers-in-goroutine", then<joins_workers, exit_in_goroutine>},
                   {"joins-beside-bystanders", joins_beside_bystanders},
+                  {"joins-slowly-beside-sleepers", joins_slowly_beside_sleepers},
                   {"waits-for-future", waits_for_future},
                   {"takes-held-mutex", takes_held_mutex},
                   {"starts-goroutines", starts_goroutines},

@@ -3,26 +3,26 @@
 // RUN: %managed %s -o %t
 // RUN: %run --procs 1 %t
 
-#include <algorithm>
-
 #include "harness.hpp"
 
 namespace {
 
 constexpr long children = 100'000;
 
-long largest_backlog(void (*between_spawns)()) {
+// Counts the calls of `go` during which a child ran.
+long count_pauses(void (*between_spawns)()) {
   counter finished{};
-  long largest = 0;
+  long pauses = 0;
   weft::wait_group group;
-  for (long started = 1; started <= children; ++started) {
+  for (long child = 0; child < children; ++child) {
     between_spawns();
+    const long before = load(&finished);
     group.go([&] { increment(&finished); });
-    largest = std::max<long>(largest, started - load(&finished));
+    if (load(&finished) != before) ++pauses;
   }
   group.wait();
   REQUIRE(load(&finished) == children);
-  return largest;
+  return pauses;
 }
 
 }  // namespace
@@ -31,8 +31,9 @@ int main() {
   // Then nothing else makes it step aside.
   weft::set_time_slice(1h);
   weft::run([] {
-    REQUIRE(largest_backlog([] {}) < 1000);
-    // One that is tied to its thread gives way for a time, not for a number of children.
-    REQUIRE(largest_backlog([] { getpid(); }) < children);
+    REQUIRE(count_pauses([] {}) > children / 100);
+    // One that is tied to its thread gives way for a batch of them, not for each.
+    const long pauses = count_pauses([] { getpid(); });
+    REQUIRE(pauses > 0 && pauses < children / 100);
   });
 }
