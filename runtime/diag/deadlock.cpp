@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <new>
 
 #include "diag/last_words.hpp"
 #include "diag/symbols.hpp"
@@ -50,11 +51,12 @@ struct blocked_thread {
   call_stack stack{};
 };
 
-struct {
+struct blocked_threads {
   thread_lock lock;
   intrusive_list<blocked_thread> threads WEFT_GUARDED_BY(lock);
   std::atomic<std::int64_t> changes{0};
-} constinit blocked;
+};
+constinit blocked_threads blocked;
 
 /// Grows whenever anything runs.
 std::int64_t count_activity() {
@@ -81,6 +83,19 @@ bool has_thread_at_large() WEFT_REQUIRES(blocked.lock) {
   return own_status("Threads") != known;
 }
 
+bool has_goroutine_that_may_go_on() {
+  const auto may_go_on = [](const goroutine& block) {
+    return is_alive(block) &&
+           (block.state != goroutine_state::waiting || is_for_outside_world(block.paused_for));
+  };
+  // A server is often quiet, and it is usually the same one among its million that listens.
+  static constinit const goroutine* witness = nullptr;
+  if (witness != nullptr && may_go_on(*witness)) return true;
+  witness = nullptr;
+  for_each_block([&](const goroutine& each) { witness = may_go_on(each) ? &each : witness; });
+  return witness != nullptr;
+}
+
 bool may_be_woken() WEFT_REQUIRES(blocked.lock) {
   const thread_counts machines = count_threads();
   if (machines.all != machines.idle + count_held_threads() || earliest_timer() != forever ||
@@ -90,13 +105,7 @@ bool may_be_woken() WEFT_REQUIRES(blocked.lock) {
   for (const auto* each = blocked.threads.front(); each != nullptr; each = each->next) {
     if (each->call.winner != nullptr || is_for_outside_world(each->reason)) return true;
   }
-  bool found = false;
-  for_each_block([&](const goroutine& each) {
-    if (!is_alive(each)) return;
-    found =
-        found || each.state != goroutine_state::waiting || is_for_outside_world(each.paused_for);
-  });
-  return found || has_busy_processor();
+  return has_goroutine_that_may_go_on() || has_busy_processor();
 }
 
 /// Nothing is left that could change the list.
@@ -164,6 +173,8 @@ void block_thread_indefinitely(blocked_call& call) {
   ++blocked.changes;
   errno = error_number;
 }
+
+void forget_blocked_threads() { new (&blocked) blocked_threads(); }
 
 nanoseconds watch_for_deadlock(nanoseconds now) {
   static constinit std::int64_t last_activity = 0;

@@ -137,7 +137,8 @@ void print_place(text& output, const source_frame& frame) {
   make_readable(frame.function, name);
   output.append(name.data());
   // Line zero is for an instruction that the compiler made up.
-  if (frame.file != nullptr && frame.line != 0) output.print(" at %s:%d", tidy_path(frame.file), frame.line);
+  if (frame.file != nullptr && frame.line != 0)
+    output.print(" at %s:%d", tidy_path(frame.file), frame.line);
   output.append("\n");
 }
 

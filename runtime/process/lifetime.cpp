@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "diag/deadlock.hpp"
 #include "diag/debugger.hpp"
 #include "diag/observers.hpp"
 #include "preempt/requests.hpp"
@@ -22,6 +23,7 @@ constinit bool forked = false;
 
 /// The forking goroutine carries on, as far as it can without a scheduler.
 void after_fork_in_child() {
+  forget_blocked_threads();
   if (!has_started()) return;
   forked = true;
   thread_state& thread = this_thread();

@@ -100,6 +100,10 @@ void rescues() {
     _exit(0);
   };
 
+  // No child has this thread, and none must count it as one that is blocked.
+  std::thread([] { weft::semaphore(0).acquire(); }).detach();
+  std::this_thread::sleep_for(long_enough / 2);
+
   in_child([&] {
     std::thread(nap_and_send).detach();
     rescue.recv();

@@ -6,6 +6,7 @@
 // RUN: %reports %t stack-buffer-in-callback | FileCheck %s --check-prefix=STACK
 // RUN: %reports %t stack-buffer-after-growth | FileCheck %s --check-prefix=STACK
 // RUN: %reports %t closure | FileCheck %s --check-prefix=CLOSURE
+// RUN: %reports %t wild-write | FileCheck %s --check-prefix=WILD
 // RUN: %reports %t leak | FileCheck %s --check-prefix=LEAK
 // RUN: %run --stderr '\A\Z' %t held
 // RUN: %run --stderr '\A\Z' %t skipped-frames
@@ -68,6 +69,10 @@ void use_closure_after_end() {
   group.wait();
   REQUIRE(*captured != 7);
 }
+
+// WILD: AddressSanitizer: SEGV
+// WILD:   #0 {{.*}}address.cpp:[[#@LINE+1]]
+void wild_write() { *reinterpret_cast<volatile int*>(0x18) = 1; }
 
 // LEAK:     Direct leak of 777 byte(s) in 1 object(s)
 // LEAK:       #1 {{.*}}address.cpp:[[#@LINE+3]]
@@ -162,6 +167,7 @@ int main(int /*argc*/, char** argv) {
                              {"stack-buffer-in-callback", in_goroutine<in_callback<overrun>>},
                              {"stack-buffer-after-growth", in_goroutine<overrun_after_growth>},
                              {"closure", in_goroutine<use_closure_after_end>},
+                             {"wild-write", in_goroutine<wild_write>},
                              {"leak", leak},
                              {"held", held},
                              {"skipped-frames", skipped_frames},

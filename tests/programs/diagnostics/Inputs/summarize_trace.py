@@ -5,6 +5,7 @@ import json
 import sys
 from collections import Counter, defaultdict
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 Event = dict[str, Any]
@@ -12,7 +13,7 @@ Event = dict[str, Any]
 
 def around(spans: list[Event], time: Decimal) -> Event:
     """The innermost span at a time, to which Perfetto ties an arrow's end."""
-    after = bisect.bisect_right(spans, time, key=lambda span: span["ts"])
+    after = bisect.bisect_right(spans, time, key=itemgetter("ts"))
     for index in range(after - 1, -1, -1):
         if time <= spans[index]["ts"] + spans[index]["dur"]:
             return spans[index]
@@ -24,7 +25,7 @@ def main() -> None:
         events: list[Event] = json.load(file, parse_float=Decimal)["traceEvents"]
     tracks = {each["tid"]: each["args"]["name"] for each in events if each["name"] == "thread_name"}
     spans = defaultdict(list)
-    for each in sorted((each for each in events if each["ph"] == "X"), key=lambda each: each["ts"]):
+    for each in sorted((each for each in events if each["ph"] == "X"), key=itemgetter("ts")):
         spans[each["tid"]].append(each)
 
     found = {f"track {name}" for name in tracks.values()}
