@@ -22,10 +22,10 @@ execute_process(COMMAND "${CMAKE_AR}" x "${gcc_directory}/libsupc++.a" cp-demang
 
 # These run in the middle of a prologue, with the vector registers live.
 set(sources_without_vector_registers
-  sanitizers/regions.cpp
   stack/address_space.cpp
   stack/blocks.cpp
   stack/growth.cpp
+  stack/regions.cpp
   stack/segment.cpp)
 
 add_library(weft-objects OBJECT
@@ -54,53 +54,54 @@ add_library(weft-objects OBJECT
   diag/trace_event.cpp
   diag/watch.cpp
   net/poll_record.cpp
-  net/poller.cpp
   net/sockets.cpp
   net/transfer.cpp
   os/cpu_count.cpp
   os/own_status.cpp
-  preempt/alarm.cpp
+  os/settings.cpp
   preempt/checkpoint.cpp
-  preempt/map_lookup.cpp
-  preempt/requests.cpp
   preempt/signal_handler.cpp
+  process/control.cpp
   process/exit.cpp
   process/lifetime.cpp
-  process/locals.cpp
-  process/settings.cpp
   process/signal_channels.cpp
   process/signals.cpp
   process/single_copy.cpp
   sanitizers/fibers.cpp
   sanitizers/memory.cpp
   sanitizers/stacks.cpp
-  sched/control.cpp
+  sched/alarm.cpp
+  sched/blocked_call.cpp
   sched/global_queue.cpp
   sched/goroutine.cpp
   sched/idle.cpp
+  sched/locals.cpp
   sched/machine.cpp
   sched/monitor.cpp
+  sched/poller.cpp
   sched/processor.cpp
+  sched/requests.cpp
+  sched/roots.cpp
   sched/scheduler.cpp
   sched/solo.cpp
+  sched/timers.cpp
   sched/work.cpp
-  sync/blocked_call.cpp
+  stack/offsets.cpp
   sync/channel.cpp
+  sync/channel_roots.cpp
   sync/condition_variable.cpp
   sync/mutex.cpp
   sync/native_locks.cpp
   sync/select.cpp
   sync/semaphore.cpp
   sync/short_lock.cpp
+  sync/sleep.cpp
   sync/turnstile.cpp
   sync/wait_group.cpp
   sync/waiting.cpp
-  time/sleep.cpp
-  time/timers.cpp
-  world/channel_roots.cpp
   world/harmless.cpp
+  world/map_lookup.cpp
   world/pause.cpp
-  world/roots.cpp
   world/session.cpp
   world/stack_roots.cpp
   world/stack_walk.cpp

@@ -3,7 +3,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
-#include "machine/route.hpp"
+#include "route.hpp"
 
 namespace weft::plugin {
 

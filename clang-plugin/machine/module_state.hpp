@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "machine/frame_objects.hpp"
-#include "machine/route.hpp"
+#include "route.hpp"
 
 namespace weft::plugin {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "machine/route.hpp"
+#include "route.hpp"
 
 namespace llvm {
 class Function;

@@ -18,8 +18,6 @@
 
 namespace weft::detail {
 
-struct segment;
-
 /// What a growth frame knows about the call that it is making room for.
 struct growth_frame {
   std::uintptr_t caller_frame_pointer;
@@ -30,8 +28,9 @@ struct growth_frame {
   std::uintptr_t return_address;
 };
 
-/// Learns what the CPU has to save. Call it before any checkpoint.
-void probe_cpu();
+/// Learns what the CPU has to save. Call it before any checkpoint. Names what it lacks, if
+/// anything.
+const char* probe_cpu();
 
 /// The stack that a checkpoint needs for the registers.
 std::size_t saved_registers_size();
@@ -39,8 +38,9 @@ std::size_t saved_registers_size();
 std::uintptr_t program_counter_of(const ucontext_t& context);
 std::uintptr_t stack_pointer_of(const ucontext_t& context);
 
-/// Makes an interrupted thread pass a checkpoint, on `stack`, when its signal handler returns.
-void divert_to_checkpoint(ucontext_t& context, segment& stack);
+/// Makes an interrupted thread pass a checkpoint, on another stack, when its signal handler
+/// returns.
+void divert_to_checkpoint(ucontext_t& context, std::uintptr_t stack_top);
 
 extern "C" {
 

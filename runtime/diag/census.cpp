@@ -7,16 +7,16 @@
 #include <tuple>
 #include <utility>
 
-#include "diag/observers.hpp"
 #include "diag/standstill.hpp"
-#include "diag/symbols.hpp"
 #include "diag/text.hpp"
 #include "os/clock.hpp"
-#include "process/locals.hpp"
+#include "sched/hooks/observers.hpp"
+#include "sched/locals.hpp"
 #include "sched/machine.hpp"
 #include "stack/address_space.hpp"
 #include "weft/world.hpp"
 #include "world/goroutine_blocks.hpp"
+#include "world/hooks/symbols.hpp"
 #include "world/stack_walk.hpp"
 
 namespace weft::detail {

@@ -14,7 +14,7 @@
 
 #include "diag/last_words.hpp"
 #include "os/signal_mask.hpp"
-#include "process/signals.hpp"
+#include "sched/hooks/signals.hpp"
 #include "stack/thread_state.hpp"
 #include "weft/attributes.hpp"
 #include "weft/detail/support.hpp"

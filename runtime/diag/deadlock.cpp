@@ -9,7 +9,7 @@
 // The threads are counted first. From then on only the monitor, a timer, the network or a signal
 // could wake anything.
 
-#include "diag/deadlock.hpp"
+#include "sched/hooks/deadlock.hpp"
 
 #include <unistd.h>
 
@@ -18,20 +18,20 @@
 #include <new>
 
 #include "diag/last_words.hpp"
-#include "diag/symbols.hpp"
 #include "diag/text.hpp"
 #include "os/clock.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "os/intrusive_list.hpp"
 #include "os/own_status.hpp"
 #include "os/service_thread.hpp"
-#include "process/lifetime.hpp"
-#include "process/settings.hpp"
-#include "process/signal_channels.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/settings.hpp"
+#include "sched/blocked_call.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/signal_channels.hpp"
 #include "sched/monitor.hpp"
 #include "sched/scheduler.hpp"
-#include "sync/blocked_call.hpp"
 #include "world/goroutine_blocks.hpp"
+#include "world/hooks/symbols.hpp"
 
 namespace weft::detail {
 namespace {

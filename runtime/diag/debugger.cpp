@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "os/own_status.hpp"
-#include "process/locals.hpp"
+#include "sched/locals.hpp"
 #include "sched/machine.hpp"
 
 namespace weft::detail {

@@ -6,11 +6,11 @@
 #include "diag/census.hpp"
 #include "diag/standstill.hpp"
 #include "diag/text.hpp"
-#include "process/lifetime.hpp"
-#include "process/signals.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/signals.hpp"
+#include "stack/position.hpp"
 #include "weft/world.hpp"
-#include "world/position.hpp"
 
 namespace weft::detail {
 

@@ -1,4 +1,4 @@
-#include "diag/fatal.hpp"
+#include "os/hooks/fatal.hpp"
 
 #include <unistd.h>
 

@@ -5,6 +5,7 @@
 #include "diag/last_words.hpp"
 
 #include <unistd.h>
+#include <unwind.h>
 
 #pragma GCC visibility push(hidden)
 #include <boost/context/detail/fcontext.hpp>
@@ -15,15 +16,15 @@
 
 #include "diag/census.hpp"
 #include "diag/standstill.hpp"
-#include "diag/symbols.hpp"
 #include "diag/text.hpp"
-#include "diag/trace.hpp"
 #include "os/clock.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "os/signal_mask.hpp"
-#include "process/lifetime.hpp"
-#include "process/locals.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/trace.hpp"
+#include "sched/locals.hpp"
 #include "sched/machine.hpp"
+#include "world/hooks/symbols.hpp"
 
 namespace weft::detail {
 namespace {
@@ -195,6 +196,13 @@ bool has_said_last_words() { return finished && reporter == gettid(); }
 
 void skip_failed_part_of_report() {
   if (reporter != 0 && reporter == gettid() && end_of_part != nullptr) siglongjmp(*end_of_part, 1);
+}
+
+/// The personality routine of a goroutine's bottom frame. The search for a handler gets here with
+/// the throwing frames still in place; when it fails, the C++ runtime calls std::terminate.
+extern "C" _Unwind_Reason_Code weft_report_escape() {
+  say_last_words({"an exception escaped a goroutine"});
+  return _URC_CONTINUE_UNWIND;
 }
 
 }  // namespace weft::detail

@@ -1,12 +1,12 @@
-#include "diag/observers.hpp"
+#include "sched/hooks/observers.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 
-#include "diag/trace.hpp"
 #include "os/clock.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "sched/hooks/trace.hpp"
 #include "weft/scheduler.hpp"
 
 namespace weft::detail {

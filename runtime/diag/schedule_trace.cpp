@@ -2,7 +2,7 @@
 
 #include <cinttypes>
 
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 #include "sched/scheduler.hpp"
 
 namespace weft::detail {

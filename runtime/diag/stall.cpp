@@ -7,14 +7,14 @@
 
 #include "diag/census.hpp"
 #include "diag/standstill.hpp"
-#include "diag/symbols.hpp"
 #include "diag/text.hpp"
-#include "preempt/map_lookup.hpp"
-#include "preempt/requests.hpp"
-#include "process/locals.hpp"
+#include "sched/hooks/pause.hpp"
 #include "sched/idle.hpp"
+#include "sched/locals.hpp"
 #include "sched/processor.hpp"
-#include "world/pause.hpp"
+#include "sched/requests.hpp"
+#include "world/hooks/symbols.hpp"
+#include "world/map_lookup.hpp"
 #include "world/stack_walk.hpp"
 
 namespace weft::detail {
@@ -36,14 +36,6 @@ bool is_stalled(const processor& watched, nanoseconds now) {
 
 bool are_others_waiting(nanoseconds now) {
   return idle.processors == 0 && (any_runnable() || earliest_timer() <= now);
-}
-
-const char* kind_of_hold(std::uintptr_t culprit, bool is_holding) {
-  if (const auto found = find_map(culprit)) {
-    if (found->map.has(abi::function_flag::nosplit)) return "the nosplit function ";
-    if (found->map.has(abi::function_flag::nopreempt)) return "the nopreempt function ";
-  }
-  return is_holding ? "a no_preempt scope, in " : "";
 }
 
 void report(const machine& owner, const goroutine& running) {

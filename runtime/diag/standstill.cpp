@@ -5,7 +5,7 @@
 //
 // A signal would cut a system call short. So in an inspection a thread that is behind the gate is
 // described by the gate's record instead, and is kept from coming back by the handshake of
-// preempt/requests.cpp, which the standstill leaves undecided until it ends.
+// sched/requests.cpp, which the standstill leaves undecided until it ends.
 //
 // In the middle of a context switch a thread belongs to neither goroutine. So at first one that is
 // inside the runtime lets the signal pass, and soon comes to a checkpoint or to other code.
@@ -15,7 +15,7 @@
 #include <algorithm>
 
 #include "os/clock.hpp"
-#include "preempt/requests.hpp"
+#include "sched/requests.hpp"
 #include "stack/segment.hpp"
 
 namespace weft::detail {

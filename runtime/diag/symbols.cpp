@@ -1,6 +1,6 @@
 // GCC's libbacktrace reads the symbols and the lines, and GCC's demangler makes the names readable.
 
-#include "diag/symbols.hpp"
+#include "world/hooks/symbols.hpp"
 
 #include <backtrace.h>
 #include <link.h>

@@ -5,7 +5,7 @@
 // Each batch ends with the file's closing brackets, which the next writes over. So the file is
 // whole JSON however the process ends, unless that is in the middle of a write.
 
-#include "diag/trace.hpp"
+#include "sched/hooks/trace.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -24,9 +24,9 @@
 #include "diag/trace_event.hpp"
 #include "os/clock.hpp"
 #include "os/service_thread.hpp"
-#include "process/lifetime.hpp"
-#include "process/locals.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/locals.hpp"
 #include "sched/processor.hpp"
 #include "stack/address_space.hpp"
 

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "diag/text.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 
 namespace weft::detail::trace {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "diag/observers.hpp"
+#include "sched/hooks/observers.hpp"
 
 namespace weft::detail {
 

@@ -1,19 +1,19 @@
-#include "diag/watch.hpp"
+#include "sched/hooks/watch.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "diag/deadlock.hpp"
 #include "diag/debugger.hpp"
 #include "diag/dump.hpp"
-#include "diag/observers.hpp"
 #include "diag/schedule_trace.hpp"
 #include "diag/stall.hpp"
 #include "diag/standstill.hpp"
-#include "diag/trace.hpp"
 #include "os/clock.hpp"
-#include "process/signals.hpp"
+#include "sched/hooks/deadlock.hpp"
+#include "sched/hooks/observers.hpp"
+#include "sched/hooks/signals.hpp"
+#include "sched/hooks/trace.hpp"
 
 namespace weft::detail {
 

@@ -6,9 +6,10 @@
 #include <new>
 #include <utility>
 
-#include "net/poller.hpp"
 #include "os/clock.hpp"
-#include "process/lifetime.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/network.hpp"
+#include "sched/poller.hpp"
 
 namespace weft::detail {
 namespace {

@@ -84,9 +84,6 @@ int lock_when_ready(descriptor target, direction way);
 int begin_writing(descriptor target);
 void end_writing(descriptor target);
 
-/// For the poller, on the system stack. Adds the goroutines that the event wakes to `woken`.
-void deliver_event(std::uint64_t key, std::uint32_t events, goroutine_list& woken);
-
 /// Calls `attempt(number, kind)` without the record's lock, which the caller holds before and
 /// after.
 template <typename Attempt>

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "net/poll_record.hpp"
-#include "net/poller.hpp"
+#include "sched/poller.hpp"
 
 namespace weft::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <csignal>
 
-#include "diag/fatal.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/fatal.hpp"
+#include "os/hooks/sanitizers.hpp"
 
 namespace weft::detail {
 

@@ -1,14 +1,14 @@
 // What happens at a checkpoint, once the registers are safe, and the scopes that restrict it.
 
 #include "diag/debugger.hpp"
-#include "preempt/alarm.hpp"
-#include "preempt/requests.hpp"
-#include "process/signals.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "sched/alarm.hpp"
+#include "sched/hooks/pause.hpp"
+#include "sched/hooks/signals.hpp"
+#include "sched/requests.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/segment.hpp"
 #include "weft/preemption.hpp"
-#include "world/pause.hpp"
 
 namespace weft::detail {
 namespace {

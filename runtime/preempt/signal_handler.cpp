@@ -1,9 +1,9 @@
 #include "preempt/signal_handler.hpp"
 
-#include "preempt/map_lookup.hpp"
+#include "sched/hooks/pause.hpp"
 #include "sched/machine.hpp"
 #include "stack/segment.hpp"
-#include "world/pause.hpp"
+#include "world/map_lookup.hpp"
 
 namespace weft::detail {
 namespace {
@@ -55,7 +55,7 @@ void preempt_if_safe(ucontext_t& context) {
     if (paused) pause_stray(thread, context, found.has_value());
   } else if (!unsafe && thread.travelling.stack->contains(stack)) {
     // The stack pointer is elsewhere for a few instructions after a longjmp or around an alloca.
-    divert_to_checkpoint(context, *thread.checkpoint_segment);
+    divert_to_checkpoint(context, thread.checkpoint_segment->top());
   }
 }
 

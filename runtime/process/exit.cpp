@@ -11,7 +11,7 @@
 // destructor, which exit runs first. Elsewhere managed code calls the runtime's own exit. That
 // leaves foreign code on other threads, for which an atexit handler is kept ahead of the statics.
 
-#include "process/exit.hpp"
+#include "sched/hooks/exit.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -23,14 +23,14 @@
 
 #include "diag/crash.hpp"
 #include "diag/standstill.hpp"
-#include "diag/trace.hpp"
 #include "os/clock.hpp"
-#include "preempt/requests.hpp"
-#include "process/lifetime.hpp"
-#include "process/locals.hpp"
-#include "process/settings.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/trace.hpp"
+#include "sched/locals.hpp"
 #include "sched/monitor.hpp"
+#include "sched/requests.hpp"
 #include "sched/scheduler.hpp"
 #include "world/goroutine_blocks.hpp"
 

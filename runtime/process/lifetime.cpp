@@ -1,18 +1,19 @@
-#include "process/lifetime.hpp"
+#include "sched/hooks/lifetime.hpp"
 
 #include <pthread.h>
 
 #include <cstdlib>
 
-#include "diag/deadlock.hpp"
 #include "diag/debugger.hpp"
-#include "diag/observers.hpp"
-#include "preempt/requests.hpp"
-#include "process/exit.hpp"
-#include "process/settings.hpp"
-#include "process/signals.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/deadlock.hpp"
+#include "sched/hooks/exit.hpp"
+#include "sched/hooks/observers.hpp"
+#include "sched/hooks/signals.hpp"
 #include "sched/idle.hpp"
 #include "sched/monitor.hpp"
+#include "sched/requests.hpp"
+#include "sched/roots.hpp"
 
 namespace weft::detail {
 namespace {
@@ -24,6 +25,7 @@ constinit bool forked = false;
 /// The forking goroutine carries on, as far as it can without a scheduler.
 void after_fork_in_child() {
   forget_blocked_threads();
+  forget_scoped_root_sources();
   if (!has_started()) return;
   forked = true;
   thread_state& thread = this_thread();
@@ -43,7 +45,7 @@ void start_runtime() {
   const scoped_lock guard(lock);
   if (has_started()) return;
   const int error_number = errno;
-  probe_cpu();
+  if (const char* lack = probe_cpu()) fatal("this CPU has no %s, which preemption needs", lack);
   describe_runtime_to_debuggers();
   start_observers();
   prepare_requests();

@@ -1,13 +1,13 @@
 // A signal handler cannot touch a channel, so it counts the signal and calls the monitor.
 
-#include "process/signal_channels.hpp"
+#include "sched/hooks/signal_channels.hpp"
 
 #include <array>
 #include <new>
 #include <utility>
 
-#include "process/lifetime.hpp"
-#include "process/signals.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/signals.hpp"
 #include "sched/monitor.hpp"
 #include "sync/channel.hpp"
 #include "weft/signals.hpp"

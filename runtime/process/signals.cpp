@@ -8,7 +8,7 @@
 // The runtime's handler also stands in front of the program's action for the signals of a crash,
 // and for SIGQUIT while the program leaves that alone; see diag/crash.cpp.
 
-#include "process/signals.hpp"
+#include "sched/hooks/signals.hpp"
 
 #include <unistd.h>
 
@@ -20,11 +20,11 @@
 #include "diag/last_words.hpp"
 #include "diag/standstill.hpp"
 #include "os/signal_mask.hpp"
-#include "preempt/alarm.hpp"
-#include "preempt/requests.hpp"
 #include "preempt/signal_handler.hpp"
+#include "sched/alarm.hpp"
 #include "sched/machine.hpp"
 #include "sched/monitor.hpp"
+#include "sched/requests.hpp"
 
 using signal_action = struct sigaction;
 

@@ -12,9 +12,9 @@
 #include <cstring>
 #include <span>
 
-#include "diag/fatal.hpp"
-#include "process/exit.hpp"
-#include "process/lifetime.hpp"
+#include "os/hooks/fatal.hpp"
+#include "sched/hooks/exit.hpp"
+#include "sched/hooks/lifetime.hpp"
 #include "stack/address_space.hpp"
 #include "weft/abi/layout.h"
 

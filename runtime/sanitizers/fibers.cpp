@@ -9,11 +9,11 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "process/exit.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "sanitizers/interface.hpp"
-#include "sanitizers/regions.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "sched/hooks/exit.hpp"
 #include "sched/machine.hpp"
+#include "stack/regions.hpp"
 
 namespace weft::detail::sanitizers {
 namespace {

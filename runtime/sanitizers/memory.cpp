@@ -1,7 +1,7 @@
 #include <cstring>
 
+#include "os/hooks/sanitizers.hpp"
 #include "sanitizers/interface.hpp"
-#include "sanitizers/sanitizers.hpp"
 #include "stack/blocks.hpp"
 
 namespace weft::detail::sanitizers {

@@ -5,13 +5,13 @@
 
 #include <sys/mman.h>
 
-#include "diag/fatal.hpp"
+#include "os/hooks/fatal.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "sanitizers/interface.hpp"
-#include "sanitizers/regions.hpp"
-#include "sanitizers/sanitizers.hpp"
 #include "sched/goroutine.hpp"
 #include "sched/processor.hpp"
 #include "stack/address_space.hpp"
+#include "stack/regions.hpp"
 #include "world/goroutine_blocks.hpp"
 
 namespace weft::detail::sanitizers {

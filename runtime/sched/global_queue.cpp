@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "os/lock.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 
 namespace weft::detail::global_queue {
 namespace {

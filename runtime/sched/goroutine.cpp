@@ -2,19 +2,16 @@
 
 #include "sched/goroutine.hpp"
 
-#include <unwind.h>
-
 #include <new>
 #include <utility>
 
-#include "diag/last_words.hpp"
-#include "process/lifetime.hpp"
-#include "process/locals.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/wait_group.hpp"
+#include "sched/locals.hpp"
 #include "sched/processor.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/address_space.hpp"
-#include "sync/wait_group.hpp"
 #include "weft/goroutine.hpp"
 
 namespace weft::detail {
@@ -124,13 +121,6 @@ std::int64_t count_goroutines() {
   std::atomic_thread_fence(std::memory_order_acquire);
   for (const processor* each : all_processors()) count += each->goroutines_started.get();
   return count + started_by_plain_threads;
-}
-
-/// The personality routine of a goroutine's bottom frame. The search for a handler gets here with
-/// the throwing frames still in place; when it fails, the C++ runtime calls std::terminate.
-extern "C" _Unwind_Reason_Code weft_report_escape() {
-  say_last_words({"an exception escaped a goroutine"});
-  return _URC_CONTINUE_UNWIND;
 }
 
 }  // namespace weft::detail

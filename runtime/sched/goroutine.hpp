@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "diag/fatal.hpp"
-#include "diag/pause_reason.hpp"
+#include "os/hooks/fatal.hpp"
 #include "stack/blocks.hpp"
+#include "stack/pause_reason.hpp"
 #include "stack/thread_state.hpp"
 #include "weft/detail/closure.hpp"
 
@@ -38,7 +38,7 @@ struct alignas(block_alignment) goroutine {
   /// It may run while the process exits, because the exiting thread may be waiting for it.
   bool needed_for_exit : 1 = false;
   pause_reason paused_for = pause_reason::none;
-  /// When it began to wait, or was woken; see diag/observers.hpp.
+  /// When it began to wait, or was woken; see sched/hooks/observers.hpp.
   std::uint32_t since = 0;
 
   // A switch touches nothing from here on.

@@ -15,12 +15,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "os/intrusive_list.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 #include "sched/machine.hpp"
 #include "sched/monitor.hpp"
+#include "sched/poller.hpp"
 #include "sched/processor.hpp"
 
 namespace weft::detail {

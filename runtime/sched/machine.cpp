@@ -5,16 +5,16 @@
 #include <new>
 #include <utility>
 
-#include "diag/trace.hpp"
-#include "net/poller.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "os/intrusive_list.hpp"
 #include "os/signal_mask.hpp"
-#include "preempt/alarm.hpp"
-#include "preempt/requests.hpp"
-#include "process/locals.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "sched/alarm.hpp"
+#include "sched/hooks/trace.hpp"
+#include "sched/locals.hpp"
 #include "sched/monitor.hpp"
+#include "sched/poller.hpp"
 #include "sched/processor.hpp"
+#include "sched/requests.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/segment.hpp"
 

@@ -13,7 +13,7 @@
 #include "os/lock.hpp"
 #include "sched/goroutine.hpp"
 #include "stack/address_space.hpp"
-#include "world/position.hpp"
+#include "stack/position.hpp"
 
 namespace weft::detail {
 
@@ -43,7 +43,7 @@ struct alignas(block_alignment) machine {
   bool used_thread_copies = false;
   /// The goroutine has changed the signal mask, which counts as a pin.
   bool mask_differs = false;
-  /// The kernel's timer for preempt/alarm.hpp, once it has needed one.
+  /// The kernel's timer for sched/alarm.hpp, once it has needed one.
   std::optional<int> alarm;
   /// What the program thinks its signal stack is.
   stack_t programs_signal_stack{nullptr, SS_DISABLE, 0};
@@ -65,7 +65,7 @@ struct alignas(block_alignment) machine {
   thread_state* thread = nullptr;
   std::uintptr_t* guard = nullptr;
   int thread_id = 0;
-  /// See preempt/requests.cpp.
+  /// See sched/requests.cpp.
   std::atomic<bool> monitor_deciding{false};
   /// The monitor sets both as it sends a signal. A checkpoint clears them, and any SIGURG clears
   /// the second, since the kernel may have merged the monitor's into that one.

@@ -12,15 +12,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "diag/trace.hpp"
-#include "diag/watch.hpp"
-#include "net/poller.hpp"
 #include "os/clock.hpp"
 #include "os/service_thread.hpp"
-#include "preempt/requests.hpp"
-#include "process/settings.hpp"
-#include "process/signal_channels.hpp"
-#include "process/signals.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/signal_channels.hpp"
+#include "sched/hooks/signals.hpp"
+#include "sched/hooks/trace.hpp"
+#include "sched/hooks/watch.hpp"
+#include "sched/poller.hpp"
+#include "sched/requests.hpp"
 #include "sched/scheduler.hpp"
 
 namespace weft::detail::monitor {

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 
 namespace weft::detail {
 namespace {

@@ -11,8 +11,8 @@
 #include "sched/global_queue.hpp"
 #include "sched/run_queue.hpp"
 #include "sched/solo.hpp"
+#include "sched/timers.hpp"
 #include "stack/blocks.hpp"
-#include "time/timers.hpp"
 
 namespace weft::detail {
 

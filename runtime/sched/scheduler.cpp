@@ -19,14 +19,14 @@
 #include <utility>
 
 #include "os/clock.hpp"
-#include "process/lifetime.hpp"
-#include "process/locals.hpp"
-#include "process/settings.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/pause.hpp"
+#include "sched/locals.hpp"
 #include "sched/monitor.hpp"
 #include "stack/segment.hpp"
 #include "weft/goroutine.hpp"
-#include "world/pause.hpp"
 
 namespace weft::detail {
 namespace {

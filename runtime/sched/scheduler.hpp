@@ -1,8 +1,8 @@
 // Suspending and resuming goroutines.
 #pragma once
 
-#include "diag/observers.hpp"
-#include "process/exit.hpp"
+#include "sched/hooks/exit.hpp"
+#include "sched/hooks/observers.hpp"
 #include "sched/idle.hpp"
 #include "sched/machine.hpp"
 #include "sched/work.hpp"

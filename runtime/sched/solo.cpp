@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "preempt/requests.hpp"
-#include "process/lifetime.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/lifetime.hpp"
 #include "sched/processor.hpp"
+#include "sched/requests.hpp"
 
 namespace weft::detail {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "diag/trace.hpp"
-#include "net/poller.hpp"
 #include "os/clock.hpp"
-#include "preempt/alarm.hpp"
-#include "process/exit.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
+#include "sched/alarm.hpp"
+#include "sched/hooks/exit.hpp"
+#include "sched/hooks/trace.hpp"
 #include "sched/idle.hpp"
 #include "sched/monitor.hpp"
+#include "sched/poller.hpp"
 
 namespace weft::detail {
 namespace {

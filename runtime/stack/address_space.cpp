@@ -7,8 +7,8 @@
 #include <array>
 #include <atomic>
 
+#include "os/hooks/sanitizers.hpp"
 #include "os/system_call.hpp"
-#include "sanitizers/sanitizers.hpp"
 
 namespace weft::detail {
 namespace {

@@ -6,10 +6,10 @@
 #include <new>
 #include <span>
 
-#include "diag/fatal.hpp"
+#include "os/hooks/fatal.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "os/intrusive_list.hpp"
 #include "os/lock.hpp"
-#include "sanitizers/sanitizers.hpp"
 #include "stack/address_space.hpp"
 
 namespace weft::detail {

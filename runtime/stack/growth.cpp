@@ -19,11 +19,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "diag/fatal.hpp"
-#include "process/settings.hpp"
-#include "sanitizers/regions.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/fatal.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "os/settings.hpp"
 #include "stack/blocks.hpp"
+#include "stack/regions.hpp"
 #include "stack/segment.hpp"
 
 namespace weft::detail {

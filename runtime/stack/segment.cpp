@@ -4,12 +4,12 @@
 #include <new>
 #include <utility>
 
-#include "diag/fatal.hpp"
-#include "process/settings.hpp"
-#include "sanitizers/regions.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/fatal.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "os/settings.hpp"
 #include "stack/address_space.hpp"
 #include "stack/blocks.hpp"
+#include "stack/regions.hpp"
 
 namespace weft::detail {
 namespace {

@@ -25,7 +25,7 @@ struct alignas(16) segment {
   std::uint32_t outer_holds = 0;
   bool outer_was_foreign = false;
 
-  /// It is part of a region; see sanitizers/regions.hpp.
+  /// It is part of a region; see stack/regions.hpp.
   bool is_carved = false;
 
   /// The room in this segment and all before it.

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "arch/arch.hpp"
-#include "diag/pause_reason.hpp"
 #include "os/backoff.hpp"
+#include "stack/pause_reason.hpp"
 #include "weft/abi/layout.h"
 
 namespace weft::detail {
@@ -85,7 +85,7 @@ struct thread_state {
   segment* checkpoint_segment = nullptr;
   /// Only a stopper writes this.
   std::atomic<freeze> frozen{freeze::no};
-  /// See preempt/alarm.hpp. It stays set after the alarm has gone off.
+  /// See sched/alarm.hpp. It stays set after the alarm has gone off.
   std::atomic<bool> alarm_set{false};
   /// The goroutine is inside stop_the_world, and has put its P aside.
   bool stops_world = false;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "stack/address_space.hpp"
-#include "world/channel_roots.hpp"
+#include "sync/channel_roots.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "weft/condition_variable.hpp"
 
+#include "sync/sleep.hpp"
 #include "sync/waiting.hpp"
-#include "time/sleep.hpp"
 
 namespace weft {
 

@@ -9,7 +9,7 @@
 #include "weft/mutex.hpp"
 
 #include "os/clock.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 #include "sync/waiting.hpp"
 
 namespace weft {

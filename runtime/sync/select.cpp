@@ -10,7 +10,7 @@
 
 #include "os/clock.hpp"
 #include "sync/channel.hpp"
-#include "world/channel_roots.hpp"
+#include "sync/channel_roots.hpp"
 
 namespace weft::detail {
 namespace {

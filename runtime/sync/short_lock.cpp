@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "process/lifetime.hpp"
+#include "sched/hooks/lifetime.hpp"
 
 namespace weft::detail {
 

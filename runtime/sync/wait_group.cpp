@@ -1,7 +1,7 @@
 // A waiter may destroy the group the moment that it sees zero. So the count reaches zero either in
 // a last touch of the group, when nobody waits, or under the lock, before anybody is woken.
 
-#include "sync/wait_group.hpp"
+#include "sched/hooks/wait_group.hpp"
 
 #include "sync/waiting.hpp"
 

@@ -1,9 +1,9 @@
 // What every blocking object is built from: a short lock and a list of waiters.
 #pragma once
 
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "sched/blocked_call.hpp"
 #include "sched/scheduler.hpp"
-#include "sync/blocked_call.hpp"
 #include "sync/short_lock.hpp"
 #include "weft/detail/waiting.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "world/position.hpp"
+#include "stack/position.hpp"
 
 namespace weft::detail {
 

@@ -1,4 +1,4 @@
-#include "world/pause.hpp"
+#include "sched/hooks/pause.hpp"
 
 #include "sched/idle.hpp"
 #include "world/harmless.hpp"

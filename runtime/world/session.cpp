@@ -5,13 +5,14 @@
 
 #include <utility>
 
-#include "diag/trace.hpp"
-#include "process/lifetime.hpp"
-#include "process/locals.hpp"
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/trace.hpp"
+#include "sched/locals.hpp"
+#include "sched/roots.hpp"
 #include "sync/turnstile.hpp"
 #include "world/goroutine_blocks.hpp"
-#include "world/roots.hpp"
+#include "world/stack_roots.hpp"
 #include "world/stack_walk.hpp"
 #include "world/stop.hpp"
 

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "sched/goroutine.hpp"
+#include "stack/position.hpp"
 #include "weft/world.hpp"
-#include "world/position.hpp"
 
 namespace weft::detail {
 

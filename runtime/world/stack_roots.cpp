@@ -5,7 +5,8 @@
 #include <bit>
 #include <cstring>
 
-#include "world/roots.hpp"
+#include "sched/roots.hpp"
+#include "world/stack_roots.hpp"
 #include "world/stack_walk.hpp"
 
 namespace weft::detail {

@@ -10,7 +10,7 @@
 
 #include <bit>
 
-#include "preempt/map_lookup.hpp"
+#include "world/map_lookup.hpp"
 
 namespace weft::detail {
 namespace {

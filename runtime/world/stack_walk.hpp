@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 
+#include "stack/position.hpp"
 #include "stack/segment.hpp"
 #include "weft/abi/frame_rules.hpp"
 #include "weft/abi/pointer_table.hpp"
-#include "world/position.hpp"
 
 namespace weft::detail {
 

@@ -1,4 +1,4 @@
-// The stopper publishes what it wants stopped, passes the barrier of preempt/requests.cpp, and
+// The stopper publishes what it wants stopped, passes the barrier of sched/requests.cpp, and
 // then looks at each thread. It need not look at goroutines, because a thread announces one
 // before it switches to it, and then checks that it is not stopped. A thread is settled if it
 //
@@ -25,12 +25,12 @@
 #include <cinttypes>
 #include <utility>
 
-#include "diag/symbols.hpp"
 #include "os/clock.hpp"
-#include "preempt/map_lookup.hpp"
-#include "preempt/requests.hpp"
-#include "process/settings.hpp"
-#include "world/pause.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/pause.hpp"
+#include "sched/requests.hpp"
+#include "world/hooks/symbols.hpp"
+#include "world/map_lookup.hpp"
 #include "world/stack_walk.hpp"
 
 namespace weft::detail {
@@ -67,12 +67,8 @@ void urge(machine& target, bool foreign) WEFT_REQUIRES(requester_lock) {
 
 void complain(const stop::laggard& late) {
   std::array<char, 256> name{"a function that could not be found"};
-  const char* scope = late.holding ? "a no_preempt scope, in " : "";
-  if (const auto found = find_map(late.address)) {
-    name_function(late.address, name);
-    if (found->map.has(abi::function_flag::nopreempt)) scope = "the nopreempt function ";
-    if (found->map.has(abi::function_flag::nosplit)) scope = "the nosplit function ";
-  }
+  if (find_map(late.address)) name_function(late.address, name);
+  const char* scope = kind_of_hold(late.address, late.holding);
   warn("a stop has waited 2 s for goroutine %" PRIu64 ", which is in %s%s", late.id, scope,
        name.data());
 }

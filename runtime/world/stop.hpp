@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "preempt/requests.hpp"
+#include "sched/requests.hpp"
 
 namespace weft::detail {
 

@@ -2,8 +2,8 @@
 
 #include "weft/world.hpp"
 
-#include "process/locals.hpp"
-#include "world/roots.hpp"
+#include "sched/locals.hpp"
+#include "sched/roots.hpp"
 #include "world/session.hpp"
 
 namespace weft {

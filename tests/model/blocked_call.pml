@@ -1,5 +1,5 @@
 // Parking and waking: a select on two channels with a deadline, against a sender on each and the
-// timer. It follows sync/select.cpp, sync/blocked_call.cpp, time/timers.cpp and the switch in
+// timer. It follows sync/select.cpp, sched/blocked_call.cpp, sched/timers.cpp and the switch in
 // sched/scheduler.cpp. With -DON_THREAD the caller is a plain thread.
 //
 // The call must end once, for one cause. Nobody may touch it afterwards, and its goroutine must

@@ -12,12 +12,13 @@
 
 #include "weft/abi/map_reader.hpp"
 
+#include "weft/abi/layout.h"
+
 namespace weft::abi {
 
 /// Registers go by their DWARF numbers.
 struct frame_rules {
-  /// On x86-64: 16 general registers, the return address, and 16 vector registers.
-  static constexpr unsigned register_count = 33;
+  static constexpr unsigned register_count = WEFT_ABI_UNWIND_COLUMNS;
 
   /// The frame's top, which is the caller's stack pointer, is this register plus this offset.
   std::uint32_t top_register = 0;

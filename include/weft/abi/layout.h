@@ -6,6 +6,10 @@
 #ifndef WEFT_ABI_LAYOUT_H
 #define WEFT_ABI_LAYOUT_H
 
+#ifdef __x86_64__
+#include "weft/abi/x86_64.h"
+#endif
+
 /* NOLINTBEGIN(modernize-macro-to-enum) */
 
 #define WEFT_ABI_SYMBOL(name) weft_v1_##name
@@ -41,20 +45,6 @@
 #define WEFT_ABI_THREAD_ATTENTION 34
 /* A byte: the goroutine should step aside as soon as it may. */
 #define WEFT_ABI_THREAD_PREEMPTION_REQUESTED 35
-
-#ifdef __x86_64__
-
-/* The guard word's offset from the thread pointer. glibc keeps it for segmented stacks. */
-#define WEFT_ABI_GUARD_OFFSET 0x70
-/* The first four bytes of `cmp %fs:OFFSET, %rsp`. A managed function that another file can reach
- * begins with them, after its `endbr64` if it has one. */
-#define WEFT_ABI_MANAGED_MARKER 0x243b4864
-/* A function ends with `nopl RECORD(%rip)`: these three bytes and a 32-bit distance. */
-#define WEFT_ABI_TRAILER_OPCODE 0x0f, 0x1f, 0x05
-/* The distance from a growth frame's frame pointer to the caller's own stack arguments. */
-#define WEFT_ABI_GROWTH_ARGUMENTS 32
-
-#endif
 
 /* NOLINTEND(modernize-macro-to-enum) */
 

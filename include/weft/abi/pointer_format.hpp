@@ -1,11 +1,13 @@
 // The pointer table, which ends a function's record: the stack slots that it speaks of, and then
-// rows that say where the set of places that may hold a live pointer changes. docs/maps.md has the
-// byte layout.
+// rows that say where the set of places that may hold a live pointer changes. docs/map-format.md
+// has the byte layout.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <cstdint>
+
+#include "weft/abi/layout.h"
 
 namespace weft::abi {
 
@@ -29,10 +31,9 @@ inline constexpr unsigned word_count = 256;
 inline constexpr unsigned second_bank = first_word + word_count;
 inline constexpr unsigned count = second_bank + 2 * bank_size;
 
-/// The DWARF numbers of the first bank's general registers on x86-64: rax, rdx, rcx, rsi, rdi, r8,
-/// r9, r10; rbx, rbp, r12 to r15; r11, rsp.
+/// The DWARF numbers of the first bank's general registers.
 inline constexpr std::array<std::uint8_t, bank_size> general_registers = {
-    0, 1, 2, 4, 5, 8, 9, 10, 3, 6, 12, 13, 14, 15, 11, 7};
+    WEFT_ABI_GENERAL_REGISTERS};
 }  // namespace place
 
 /// A row starts with the number `distance << row::kind_bits | kind`.

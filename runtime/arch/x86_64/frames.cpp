@@ -10,7 +10,7 @@
 #include <span>
 
 #include "arch/arch.hpp"
-#include "arch/x86_64/offsets.h"
+#include "arch/x86_64/frame_offsets.h"
 
 namespace weft::detail {
 

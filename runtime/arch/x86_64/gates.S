@@ -45,7 +45,7 @@
   .endif
 .endm
 
-/* The thread's half of the handshake in preempt/requests.cpp: publish the mode, then look. */
+/* The thread's half of the handshake in sched/requests.cpp: publish the mode, then look. */
 .macro become_foreign thread, answer
   movw $(MODE_FOREIGN | 1 << 8), %fs:THREAD_MODE(\thread)   /* And tied. */
   cmpb $0, %fs:THREAD_ATTENTION(\thread)

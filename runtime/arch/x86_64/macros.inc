@@ -1,6 +1,7 @@
 /* What the assembly files share. */
 
-#include "arch/x86_64/offsets.h"
+#include "arch/offsets.h"
+#include "arch/x86_64/frame_offsets.h"
 #include "weft/abi/layout.h"
 
 #define GUARD %fs:WEFT_ABI_GUARD_OFFSET

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "../../../runtime/preempt/map_lookup.hpp"
+#include "../../../runtime/world/map_lookup.hpp"
 
 extern "C" {
 extern const std::uintptr_t functions[];

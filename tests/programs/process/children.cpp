@@ -2,6 +2,7 @@
 //
 // RUN: %managed %s -o %t
 // RUN: %run %t fork-before-start
+// RUN: %run %t fork-beside-blocked-thread
 // RUN: %run %t fork-exec
 // RUN: %run %t fork-compute
 // RUN: %run %t fork-handlers
@@ -19,6 +20,7 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "harness.hpp"
 
@@ -41,6 +43,27 @@ void fork_before_start() {
   const pid_t child = fork();
   require_preemption();
   if (child == 0) std::exit(child_status);
+  reap(child);
+}
+
+// The child's threads get the stack on which the parent's thread was waiting.
+void fork_beside_blocked_thread() {
+  const weft::chan<long> values;
+  std::thread sender([&] { values.send(1); });
+  usleep(20'000);
+  const pid_t child = fork();
+  if (child == 0) {
+    const weft::chan<long> own;
+    std::thread([&] {
+      own.try_send(use_huge_frame(1));
+      weft::go([own] { own.recv(); });
+      own.send(2);
+    }).join();
+    weft::stop_the_world([](weft::world& world) { world.for_each_root([](void*) {}); });
+    _exit(child_status);
+  }
+  REQUIRE(values.recv() == 1);
+  sender.join();
   reap(child);
 }
 
@@ -121,6 +144,7 @@ void fork_with_handlers() {
 
 int main(int, char** arguments) {
   return run_scenario(arguments, {{"fork-before-start", fork_before_start},
+                                  {"fork-beside-blocked-thread", fork_beside_blocked_thread},
                                   {"fork-exec", under_load<fork_exec>},
                                   {"fork-compute", under_load<fork_compute>},
                                   {"fork-handlers", fork_with_handlers},

@@ -28,4 +28,7 @@ std::optional<located_map> find_map(std::uintptr_t address);
 std::optional<located_function> find_function(std::uintptr_t address);
 std::optional<abi::function_map> map_of(const located_function& function);
 
+/// Words to put before the name of a function that has kept a goroutine from stopping.
+const char* kind_of_hold(std::uintptr_t culprit, bool is_holding);
+
 }  // namespace weft::detail

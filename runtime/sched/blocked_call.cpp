@@ -1,8 +1,8 @@
-#include "sync/blocked_call.hpp"
+#include "sched/blocked_call.hpp"
 
-#include "diag/deadlock.hpp"
 #include "os/clock.hpp"
-#include "process/lifetime.hpp"
+#include "sched/hooks/deadlock.hpp"
+#include "sched/hooks/lifetime.hpp"
 #include "sched/monitor.hpp"
 #include "sched/scheduler.hpp"
 

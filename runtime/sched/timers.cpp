@@ -2,7 +2,7 @@
 // stack at every level. Instead a timer that can be cancelled points at a cell, and cancelling only
 // empties the cell. Such entries go when they reach the top, or when they are half of the heap.
 
-#include "time/timers.hpp"
+#include "sched/timers.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,8 +10,8 @@
 #include <span>
 #include <utility>
 
-#include "diag/observers.hpp"
-#include "sync/blocked_call.hpp"
+#include "sched/blocked_call.hpp"
+#include "sched/hooks/observers.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,7 +1,7 @@
-#include "time/sleep.hpp"
+#include "sync/sleep.hpp"
 
 #include "os/clock.hpp"
-#include "process/lifetime.hpp"
+#include "sched/hooks/lifetime.hpp"
 #include "sync/waiting.hpp"
 #include "weft/time.hpp"
 

@@ -1,4 +1,4 @@
-#include "net/poller.hpp"
+#include "sched/poller.hpp"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -8,9 +8,11 @@
 #include <array>
 #include <span>
 
-#include "net/poll_record.hpp"
 #include "os/clock.hpp"
-#include "process/lifetime.hpp"
+#include "os/lock.hpp"
+#include "sched/global_queue.hpp"
+#include "sched/hooks/lifetime.hpp"
+#include "sched/hooks/network.hpp"
 #include "sched/monitor.hpp"
 
 namespace weft::detail::poller {

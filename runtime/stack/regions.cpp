@@ -1,13 +1,13 @@
 // The part of regions.hpp that runs while a stack grows, with the vector registers live.
 
-#include "sanitizers/regions.hpp"
+#include "stack/regions.hpp"
 
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <new>
 
-#include "sanitizers/sanitizers.hpp"
+#include "os/hooks/sanitizers.hpp"
 #include "stack/address_space.hpp"
 
 namespace weft::detail::sanitizers {

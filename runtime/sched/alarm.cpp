@@ -1,8 +1,8 @@
-#include "preempt/alarm.hpp"
+#include "sched/alarm.hpp"
 
-#include "preempt/requests.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 #include "sched/processor.hpp"
+#include "sched/requests.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "world/channel_roots.hpp"
+#include "sync/channel_roots.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,11 @@
-#include "world/roots.hpp"
+#include "sched/roots.hpp"
 
+#include <new>
 #include <utility>
 
 #include "os/intrusive_list.hpp"
 #include "os/lock.hpp"
-#include "process/lifetime.hpp"
+#include "sched/hooks/lifetime.hpp"
 #include "stack/address_space.hpp"
 #include "stack/blocks.hpp"
 
@@ -15,11 +16,25 @@ struct alignas(block_alignment) shard {
   thread_lock lock;
   intrusive_list<root_source> sources WEFT_GUARDED_BY(lock);
 };
-constinit std::array<shard, 61> shards;
+/// The last is for scoped sources.
+constinit std::array<shard, 62> shards;
 
 /// By page: what one P allocates in a row is then linked together, and shares no lock with others'.
 shard& shard_of(const root_source& source) {
-  return shards[reinterpret_cast<std::uintptr_t>(&source) / page_size % shards.size()];
+  return shards[reinterpret_cast<std::uintptr_t>(&source) / page_size % (shards.size() - 1)];
+}
+
+void add_to(shard& home, root_source& source) {
+  // A lock may have been copied while it was held, and a child cannot stop the world.
+  if (is_forked_child()) return;
+  const scoped_lock guard(home.lock);
+  home.sources.push_front(source);
+}
+
+void remove_from(shard& home, root_source& source) {
+  if (is_forked_child()) return;
+  const scoped_lock guard(home.lock);
+  home.sources.remove(source);
 }
 
 }  // namespace
@@ -37,20 +52,16 @@ void root_sink::flush() {
   answer_monitor();
 }
 
-void add_root_source(root_source& source) {
-  // A lock may have been copied while it was held, and a child cannot stop the world.
-  if (is_forked_child()) return;
-  shard& home = shard_of(source);
-  const scoped_lock guard(home.lock);
-  home.sources.push_front(source);
+void add_root_source(root_source& source) { add_to(shard_of(source), source); }
+void remove_root_source(root_source& source) { remove_from(shard_of(source), source); }
+
+scoped_root_source::scoped_root_source(const root_source& source) : source_(source) {
+  add_to(shards.back(), source_);
 }
 
-void remove_root_source(root_source& source) {
-  if (is_forked_child()) return;
-  shard& home = shard_of(source);
-  const scoped_lock guard(home.lock);
-  home.sources.remove(source);
-}
+scoped_root_source::~scoped_root_source() { remove_from(shards.back(), source_); }
+
+void forget_scoped_root_sources() { new (&shards.back()) shard(); }
 
 void report_root_sources(root_sink& sink) {
   for (shard& each : shards) {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "process/lifetime.hpp"
-#include "process/settings.hpp"
+#include "os/settings.hpp"
+#include "sched/hooks/lifetime.hpp"
 #include "sched/monitor.hpp"
 #include "sched/scheduler.hpp"
 #include "stack/segment.hpp"
-#include "time/sleep.hpp"
+#include "sync/sleep.hpp"
 #include "weft/scheduler.hpp"
 
 namespace weft {

@@ -3,7 +3,7 @@
 // managed function ends with a pointer to its record. So the maps cost nothing at start-up, and
 // come and go with dlopen and dlclose.
 
-#include "preempt/map_lookup.hpp"
+#include "world/map_lookup.hpp"
 
 #include <dlfcn.h>
 
@@ -121,6 +121,14 @@ std::optional<abi::function_map> map_of(const located_function& function) {
   const std::optional<abi::function_map> map = function ? map_of(*function) : std::nullopt;
   if (!map) return std::nullopt;
   return located_map{*map, address - function->begin};
+}
+
+const char* kind_of_hold(std::uintptr_t culprit, bool is_holding) {
+  if (const auto found = find_map(culprit)) {
+    if (found->map.has(abi::function_flag::nosplit)) return "the nosplit function ";
+    if (found->map.has(abi::function_flag::nopreempt)) return "the nopreempt function ";
+  }
+  return is_holding ? "a no_preempt scope, in " : "";
 }
 
 }  // namespace weft::detail

@@ -1,7 +1,7 @@
 // WEFT_TRACE: what the scheduler tells the execution trace. Each does nothing if there is none.
 #pragma once
 
-#include "diag/observers.hpp"
+#include "sched/hooks/observers.hpp"
 
 namespace weft::detail::trace {
 

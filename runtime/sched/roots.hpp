@@ -7,11 +7,8 @@
 
 #include "weft/detail/roots.hpp"
 #include "weft/world.hpp"
-#include "world/position.hpp"
 
 namespace weft::detail {
-
-class place_cache;
 
 /// Passes non-null words to the program, a batch at a time.
 class root_sink {
@@ -44,12 +41,11 @@ class root_sink {
 void add_root_source(root_source& source);
 void remove_root_source(root_source& source);
 
+/// For a plain thread that blocks.
 class scoped_root_source {
  public:
-  explicit scoped_root_source(const root_source& source) : source_(source) {
-    add_root_source(source_);
-  }
-  ~scoped_root_source() { remove_root_source(source_); }
+  explicit scoped_root_source(const root_source& source);
+  ~scoped_root_source();
   scoped_root_source(const scoped_root_source&) = delete;
   scoped_root_source& operator=(const scoped_root_source&) = delete;
 
@@ -57,9 +53,9 @@ class scoped_root_source {
   root_source source_;
 };
 
-void report_root_sources(root_sink& sink);
+/// For the child of a fork, which will reuse the stacks of the parent's other threads.
+void forget_scoped_root_sources();
 
-/// Reports a stopped goroutine's registers and frames.
-void report_stack(const position& where, scan kind, place_cache& cache, root_sink& sink);
+void report_root_sources(root_sink& sink);
 
 }  // namespace weft::detail

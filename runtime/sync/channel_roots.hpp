@@ -5,8 +5,8 @@
 #include <new>
 #include <span>
 
+#include "sched/roots.hpp"
 #include "sync/channel.hpp"
-#include "world/roots.hpp"
 
 namespace weft::detail {
 

@@ -1,4 +1,5 @@
-/* The offsets that the assembly needs beyond those of the plugin. cpu.cpp asserts each. */
+/* The offsets that the assembly needs beyond those of the plugin. stack/offsets.cpp asserts each.
+ */
 #ifndef WEFT_RUNTIME_OFFSETS_H
 #define WEFT_RUNTIME_OFFSETS_H
 
@@ -17,10 +18,6 @@
 #define SEGMENT_NEXT 8
 #define SEGMENT_LIMIT 16
 #define SEGMENT_OUTER_SYSTEM_TOP 24
-
-#define FRAME_REGISTERS 8
-#define RECORD_PRESERVED 8
-#define RECORD_ARGUMENTS 48
 
 #define MODE_MANAGED 0
 #define MODE_FOREIGN 1

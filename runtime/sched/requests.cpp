@@ -11,7 +11,7 @@
 // for the decision, and for the signal to land if there was one. One who stops the world plays the
 // monitor's part too, so a lock keeps them to one decision at a time.
 
-#include "preempt/requests.hpp"
+#include "sched/requests.hpp"
 
 #include <linux/membarrier.h>
 #include <unistd.h>

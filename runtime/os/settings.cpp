@@ -1,4 +1,4 @@
-#include "process/settings.hpp"
+#include "os/settings.hpp"
 
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 #include <optional>
 #include <string_view>
 
-#include "diag/fatal.hpp"
 #include "os/cpu_count.hpp"
+#include "os/hooks/fatal.hpp"
 #include "os/lock.hpp"
 
 namespace weft::detail {

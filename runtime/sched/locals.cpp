@@ -1,7 +1,7 @@
 // Managed code finds a thread_local through the goroutine's table, by the index in the variable's
 // descriptor, and calls in here when the entry is null. Storage is made then, and never moves.
 
-#include "process/locals.hpp"
+#include "sched/locals.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -12,11 +12,11 @@
 #include <new>
 #include <utility>
 
-#include "diag/trace.hpp"
+#include "sched/hooks/trace.hpp"
 #include "sched/machine.hpp"
+#include "sched/roots.hpp"
 #include "weft/abi/contract.hpp"
 #include "weft/goroutine.hpp"
-#include "world/roots.hpp"
 
 extern "C" {
 int __cxa_thread_atexit_impl(void (*destructor)(void*), void* object, void* module);
