@@ -27,8 +27,8 @@ void step_aside(thread_state& thread, bool asynchronous) {
                                               : pause_reason::preempted_at_check);
 }
 
-void serve(bool asynchronous, bool may_step_aside) {
-  thread_state& thread = this_thread();
+/// Lets the monitor and a stopper finish what they have begun.
+void acknowledge(thread_state& thread) {
   // First, so that the monitor leaves the P alone from here on.
   thread.mode.store(thread_mode::managed, std::memory_order_relaxed);
   thread.attention = false;
@@ -38,14 +38,30 @@ void serve(bool asynchronous, bool may_step_aside) {
   sanitizers::pause();
   pause_if_stopped(thread);
   sanitizers::resume();
+}
 
+void reschedule(thread_state& thread, bool asynchronous) {
+  if (thread.stops_world) return;
   if (thread.own_processor == nullptr) {
     const postponed_signals postponed(true);
     regain_processor();
-  } else if (may_step_aside && thread.preemption_requested.load(std::memory_order_relaxed) &&
+  } else if (thread.preemption_requested.load(std::memory_order_relaxed) &&
              thread.may_be_interrupted()) {
     step_aside(thread, asynchronous);
   }
+}
+
+/// This waits for no P and gives none up, so that however slow the thread is, the call is made.
+void go_back_to_gate(thread_state& thread) {
+  cancel_alarm(thread);
+  for (;;) {
+    thread.mode.store(thread_mode::foreign, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (!thread.attention.load(std::memory_order_relaxed)) break;
+    acknowledge(thread);
+  }
+  // If the monitor has taken the P meanwhile, the way out of foreign code must notice.
+  if (thread.own_processor == nullptr && !thread.stops_world) thread.attention = true;
 }
 
 }  // namespace
@@ -53,20 +69,11 @@ void serve(bool asynchronous, bool may_step_aside) {
 extern "C" void weft_serve_checkpoint(bool asynchronous) {
   thread_state& thread = this_thread();
   if (thread.running == nullptr || thread.is_on_signal_stack(stack_pointer())) return;
-  if (!is_foreign(thread.mode.load(std::memory_order_relaxed))) {
-    serve(asynchronous, true);
-    return;
-  }
-  // A goroutine on its way into foreign code is tied, so this stays its thread.
-  bool may_step_aside = true;
-  do {
-    serve(asynchronous, may_step_aside);
-    cancel_alarm(thread);
-    // Once only, so that the call is sure to be made. After that the monitor can take the P.
-    may_step_aside = false;
-    thread.mode.store(thread_mode::foreign, std::memory_order_release);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  } while (thread.attention.load(std::memory_order_relaxed));
+  const bool at_gate = is_foreign(thread.mode.load(std::memory_order_relaxed));
+  acknowledge(thread);
+  reschedule(thread, asynchronous);
+  // A goroutine on its way into foreign code is tied, so this is still its thread.
+  if (at_gate) go_back_to_gate(thread);
 }
 
 }  // namespace weft::detail

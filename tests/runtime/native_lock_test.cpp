@@ -273,7 +273,8 @@ GOROUTINE_TEST(native_locks, futures) {
   }
   std::packaged_task<void()> job(sleep_and_throw);
   auto result = job.get_future();
-  weft::go(std::move(job));
+  // The job outlives the handler: ThreadSanitizer cannot see an exception's count of references.
+  const auto worker = weft::spawn(std::ref(job));
   EXPECT_EQ(code_thrown_by([&] { result.get(); }), 4);
 }
 
