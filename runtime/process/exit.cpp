@@ -26,6 +26,7 @@
 #include "os/clock.hpp"
 #include "os/hooks/sanitizers.hpp"
 #include "os/settings.hpp"
+#include "sched/alarm.hpp"
 #include "sched/hooks/lifetime.hpp"
 #include "sched/hooks/trace.hpp"
 #include "sched/locals.hpp"
@@ -105,6 +106,7 @@ void become_plain_thread() {
   thread_state& thread = this_thread();
   thread.mode = thread_mode::managed;
   answer_monitor();
+  cancel_alarm(thread);
   // Inside stop_the_world it has put its P aside.
   trace::end_slice(thread.own_processor, pause_reason::ended);
   if (thread.own_processor != nullptr) hand_on(detach());

@@ -42,7 +42,8 @@ bool set_alarm(thread_state& thread, nanoseconds deadline) {
 
 void cancel_alarm(thread_state& thread) {
   if (thread.alarm_set.load(std::memory_order_relaxed) && arm(*thread.own_machine, 0)) {
-    thread.alarm_set.store(false, std::memory_order_relaxed);
+    // A full barrier: a stopper that still sees it set has been seen to want attention.
+    thread.alarm_set = false;
   }
 }
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <span>
 #include <utility>
 
@@ -16,6 +15,8 @@
 namespace weft::detail {
 namespace {
 
+/// Of each entry in the heap. A level costs a cache miss, however wide it is.
+constexpr std::size_t children = 4;
 constexpr std::size_t least_capacity = 64;
 /// Half of a run queue, so that a batch seldom overflows one.
 constexpr std::size_t largest_batch = 128;
@@ -60,9 +61,9 @@ void timer_queue::resize(std::size_t capacity) {
 }
 
 void timer_queue::rise(std::size_t hole, entry added) {
-  while (hole != 0 && added.deadline < entries_[(hole - 1) / 2].deadline) {
-    entries_[hole] = entries_[(hole - 1) / 2];
-    hole = (hole - 1) / 2;
+  while (hole != 0 && added.deadline < entries_[(hole - 1) / children].deadline) {
+    entries_[hole] = entries_[(hole - 1) / children];
+    hole = (hole - 1) / children;
   }
   entries_[hole] = added;
 }
@@ -80,17 +81,25 @@ void timer_queue::publish_earliest() {
 
 timer_queue::entry timer_queue::pop() {
   const entry first = entries_[0];
-  --size_;
+  const entry last = entries_[--size_];
+  const auto sooner = [heap = entries_](std::size_t one, std::size_t other) {
+    return __builtin_unpredictable(heap[other].deadline < heap[one].deadline) ? other : one;
+  };
   // The last entry belongs near the bottom, so the hole goes all the way down first. That takes no
   // branch which depends on a deadline, unlike std::pop_heap.
   std::size_t hole = 0;
-  for (std::size_t child = 1; child < size_; child = 2 * hole + 1) {
-    __builtin_prefetch(entries_ + 4 * child + 3);
-    child += static_cast<std::size_t>(entries_[child + 1].deadline < entries_[child].deadline);
-    entries_[hole] = entries_[child];
-    hole = child;
+  for (std::size_t child = 1; child < size_; child = children * hole + 1) {
+    for (std::size_t each = 0; each <= children; ++each) {
+      __builtin_prefetch(entries_ + children * (child + each) + 1);
+    }
+    const auto sibling = [child, end = size_ - 1](std::size_t step) {
+      return std::min(child + step, end);
+    };
+    const std::size_t next = sooner(sooner(child, sibling(1)), sooner(sibling(2), sibling(3)));
+    entries_[hole] = entries_[next];
+    hole = next;
   }
-  if (hole != size_) rise(hole, entries_[size_]);
+  rise(hole, last);
   return first;
 }
 
@@ -101,7 +110,7 @@ void timer_queue::tidy() {
     });
     size_ -= removed.size();
     cancelled_ = 0;
-    std::ranges::make_heap(entries_, entries_ + size_, std::greater{}, &entry::deadline);
+    for (std::size_t index = 1; index < size_; ++index) rise(index, entries_[index]);
   }
   for (; cancelled_ != 0 && entries_->is_cancelled(); --cancelled_) static_cast<void>(pop().fire());
   if (capacity_ > least_capacity && size_ < capacity_ / 8) resize(capacity_ / 2);

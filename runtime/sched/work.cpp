@@ -211,7 +211,9 @@ goroutine* steal(thread_state& thread, processor& own) {
   // A spin that finds nothing halves the next, so that a P which is seldom needed costs little.
   const nanoseconds end = first_theft + std::max(own.spin_time, 2 * time_between_rounds);
   goroutine* found = search(thread, own, first_theft, end);
-  own.spin_time = found != nullptr ? longest_spin : own.spin_time / 2;
+  // A sleeper is no reason to spin, since an idle thread wakes for timers anyway.
+  const bool paid = found != nullptr && found->paused_for != pause_reason::sleep;
+  own.spin_time = paid ? longest_spin : own.spin_time / 2;
   own.found_work_at = found != nullptr ? steady_now() : 0;
   own.found_work_turn = own.turns.get();
   return found;

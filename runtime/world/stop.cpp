@@ -169,6 +169,9 @@ std::optional<stop::laggard> stop::take_round(bool first) {
     each->thread->frozen = freeze::maybe;
     begin_deciding(*each);
     any_marked = true;
+    // It cannot get into foreign code without a checkpoint, so the signal need not wait for the
+    // barrier, which takes as long again.
+    if (each->thread->alarm_set) urge(*each, false);
   }
   if (first || any_marked) pass_barrier();
 

@@ -121,8 +121,14 @@ end_routine weft_gate_sized, WEFT_ABI_SYMBOL(gate_sized)
 /* Changes stack and no more. Should the routine run long, the signal handler deals with it. */
 routine weft_light_gate, WEFT_ABI_SYMBOL(light_gate)
   undone_by_unwinding
-  if_managed weft_jump_to_target
+  /* As if_managed, laid out so that the usual case takes no jump. */
+  cmpl $WEFT_ABI_MANAGED_MARKER, (%r11)
+  je weft_jump_to_target
+  cmpl $END_BRANCH, (%r11)
+  je 4f
+3:
   if_on_system_stack weft_jump_to_target, %r10
+  .cfi_remember_state
   open_frame
   cmpb $0, %fs:THREAD_ATTENTION(%r10)
   jne 2f
@@ -137,6 +143,10 @@ routine weft_light_gate, WEFT_ABI_SYMBOL(light_gate)
 2:
   call weft_checkpoint
   jmp 1b
+  .cfi_restore_state
+4:
+  if_managed weft_jump_to_target, 1
+  jmp 3b
 end_routine weft_light_gate, WEFT_ABI_SYMBOL(light_gate)
 
 /* The hold tells the signal handler that the foreign code it sees has the runtime's state above it.
