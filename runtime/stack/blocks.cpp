@@ -17,7 +17,8 @@ namespace {
 
 constexpr std::size_t slot_size = std::size_t{256} << 10U;
 constexpr std::size_t arena_size = std::size_t{64} << 20U;
-constexpr std::size_t huge_page_size = std::size_t{2} << 20U;
+
+constexpr std::int64_t blocks_in_a_crowd = 4096;
 
 /// A span stays resident for between one and two of these after it empties.
 constexpr nanoseconds idle_period = second;
@@ -40,7 +41,6 @@ struct span {
 /// The head of a mapping that is aligned to its size, so that a block's address leads to its span.
 struct arena {
   std::array<span, arena_size / slot_size> spans;
-  bool has_huge_pages = false;
 };
 
 arena& arena_of(std::uintptr_t address) {
@@ -62,10 +62,6 @@ void*& link_of(void* block, size_class kind) {
 /// Hands out addresses.
 class arena_cursor {
  public:
-  /// Blocks of a page or less are used whole, so huge pages only save them faults. Larger ones are
-  /// stacks whose lower parts may never be touched.
-  constexpr explicit arena_cursor(bool dense) : dense_(dense) {}
-
   span& new_span(std::size_t size) {
     const scoped_lock guard(lock_);
     if (end_ - next_ < size) map_arena();
@@ -80,18 +76,13 @@ class arena_cursor {
     auto* memory = static_cast<char*>(map_memory(arena_size, arena_size));
     if (memory == nullptr) fatal("out of memory for goroutines");
     if (sanitizers::any()) sanitizers::note_arena(memory, arena_size);
-    // A small program should stay small.
-    const std::size_t at_first = end_ == 0 ? huge_page_size : 0;
-    const std::size_t ordinary = dense_ ? at_first : arena_size;
-    advise_memory(memory, ordinary, MADV_NOHUGEPAGE);
-    advise_memory(memory + ordinary, arena_size - ordinary, MADV_HUGEPAGE);
-    // The mapping's zeros are an arena's initial state.
-    reinterpret_cast<arena*>(memory)->has_huge_pages = dense_;
+    // A huge page would make the untouched parts of stacks resident. And where a hypervisor takes
+    // free pages back, touching a new one stalls the P for milliseconds.
+    advise_memory(memory, arena_size, MADV_NOHUGEPAGE);
     next_ = reinterpret_cast<std::uintptr_t>(memory) + slot_size;
     end_ = reinterpret_cast<std::uintptr_t>(memory) + arena_size;
   }
 
-  bool dense_;
   thread_lock lock_;
   std::uintptr_t next_ WEFT_GUARDED_BY(lock_) = 0;
   std::uintptr_t end_ WEFT_GUARDED_BY(lock_) = 0;
@@ -114,8 +105,7 @@ struct alignas(block_alignment) class_pool {
 
 struct block_pool {
   std::array<class_pool, block_sizes.size()> classes;
-  arena_cursor dense{true};
-  arena_cursor sparse{false};
+  arena_cursor addresses;
   /// Blocks from before a fork belong to spans that this pool knows nothing of.
   bool accepts_blocks = true;
 };
@@ -131,11 +121,16 @@ span& span_with_room(class_pool& spans, size_class kind) WEFT_REQUIRES(spans.loc
   span* found = spans.newly_empty.pop_front();
   if (found == nullptr) found = spans.empty_for_a_while.pop_front();
   if (found == nullptr) found = spans.expired.pop_front();
+  const bool is_resident = found != nullptr;
   if (found == nullptr) found = spans.released.pop_front();
   if (found == nullptr) {
-    found = &(block_sizes[kind] <= page_size ? pool.dense : pool.sparse).new_span(span_size(kind));
+    found = &pool.addresses.new_span(span_size(kind));
     found->older = spans.newest.load(std::memory_order_relaxed);
     spans.newest.store(found, std::memory_order_release);
+  }
+  // Small blocks are used whole, and one call costs less than a fault for each page.
+  if (!is_resident && block_sizes[kind] <= page_size && spans.lent.get() > blocks_in_a_crowd) {
+    advise_memory(reinterpret_cast<void*>(found->begin), span_size(kind), MADV_POPULATE_WRITE);
   }
   spans.partly_used.push_front(*found);
   return *found;
@@ -187,11 +182,6 @@ bool release_one_span(size_class kind) {
   spans.lock.unlock();
   if (idle == nullptr) return false;
 
-  // Otherwise the kernel would gather the holes into huge pages again.
-  if (arena& home = arena_of(idle->begin); home.has_huge_pages) {
-    home.has_huge_pages = false;
-    advise_memory(&home, arena_size, MADV_NOHUGEPAGE);
-  }
   advise_memory(reinterpret_cast<void*>(idle->begin), span_size(kind), MADV_DONTNEED);
   const scoped_lock guard(spans.lock);
   spans.released.push_front(*idle);
