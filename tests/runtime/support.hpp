@@ -41,7 +41,11 @@ bool register_test(const char* suite, const char* name, host where,
 // Whether WEFT_DEBUG asks for stress mode, where everything is much slower.
 bool under_stress();
 
-constexpr bool sanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+constexpr bool sanitized = true;
+#else
+constexpr bool sanitized = false;
+#endif
 
 // `size`, or a twentieth of it under stress or a sanitizer.
 int scaled(int size);

@@ -22,7 +22,7 @@
 namespace {
 
 template <class Body>
-void go_as(weft::wait_group& group, const char* name, Body body) {
+void go_as(weft::wait_group& group, const char* name, const Body& body) {
   group.go([=] {
     weft::set_name(name);
     body();
